@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(dray VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH $ORIGIN/../lib)
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+                    -fno-semantic-interposition)
+add_link_options(LINKER:--as-needed)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CLI11 REQUIRED)
+find_path(MARIADB_HEADERS mysql.h PATH_SUFFIXES mariadb REQUIRED)
+foreach(name mariadb isal bz2 zstd iconv xxhash)
+  find_library(${name}_LIBRARY ${name} PATH_SUFFIXES mariadb REQUIRED)
+  list(APPEND c_libraries ${${name}_LIBRARY})
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX "/src/(main\\.cc$|formats/arrow_module/)")
+
+add_library(dray SHARED ${sources})
+target_include_directories(dray PUBLIC include PRIVATE src)
+target_include_directories(dray SYSTEM PRIVATE ${MARIADB_HEADERS})
+target_compile_definitions(dray PRIVATE DRAY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dray PRIVATE Threads::Threads fmt::fmt nlohmann_json::nlohmann_json
+                      simdjson::simdjson yaml-cpp::yaml-cpp CLI11::CLI11 ${c_libraries}
+                      ${CMAKE_DL_LIBS})
+target_link_options(dray PRIVATE LINKER:-Bsymbolic-functions)
+
+add_executable(program src/main.cc)
+set_target_properties(program PROPERTIES OUTPUT_NAME dray)
+target_link_libraries(program PRIVATE dray)
+
+if(DRAY_TEST_LIBRARIES)
+  add_subdirectory(tests)
+endif()

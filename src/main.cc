@@ -1,0 +1,3 @@
+#include "dray/job.h"
+
+int main(int argc, char** argv) { return dray::main(argc, argv); }

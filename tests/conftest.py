@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from support.program import Dray
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture
+def dray(tmp_path, tmp_path_factory, monkeypatch):
+    """The built program, run in an empty folder with a private home and nothing activated."""
+    monkeypatch.chdir(tmp_path)
+    home = tmp_path_factory.mktemp("home")
+    program = Path(os.environ.get("DRAY_PROGRAM", ROOT / "build/bin/dray"))
+    return Dray(program, home)

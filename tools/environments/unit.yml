@@ -1,0 +1,5 @@
+# What the C++ tests add.
+channels: [conda-forge]
+dependencies:
+  - gtest
+  - rapidcheck
