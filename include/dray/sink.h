@@ -23,12 +23,11 @@ inline constexpr Option kMode{
     .type = OptionType::choice,
     .help = "What to do with an existing target. Default: create for files, append for tables.",
     .choices = "create|append|overwrite"};
-inline constexpr Option kAllowEmpty{
-    .name = "allow_empty",
-    .type = OptionType::flag,
-    .fallback = "false",
-    .help = "Let overwrite replace existing data with no rows.",
-    .tuning = true};
+inline constexpr Option kAllowEmpty{.name = "allow_empty",
+                                    .type = OptionType::flag,
+                                    .fallback = "false",
+                                    .help = "Let overwrite replace existing data with no rows.",
+                                    .tuning = true};
 inline constexpr Option kTargetWhere{
     .name = "where", .help = "A SQL condition on the job's rows; only this target is filtered."};
 
@@ -67,8 +66,8 @@ struct SinkNeeds {
 
 struct SinkInput {
   Schema schema;
-  bool positional = false;    // See Source::positional().
-  std::uint64_t weight = 0;   // See Source::weight().
+  bool positional = false;   // See Source::positional().
+  std::uint64_t weight = 0;  // See Source::weight().
   std::string source_name;
 };
 
@@ -121,7 +120,7 @@ struct Attempt {
 // Stages the rows of one attempt. One thread calls it; it may keep more threads busy.
 class Writer {
  public:
-  virtual ~Writer() = default;  // Stops its threads. Sink::abort() removes what it staged.
+  virtual ~Writer() = default;          // Stops its threads. Sink::abort() removes what it staged.
   virtual void write(Batch batch) = 0;  // Never empty. Blocks while the target is behind.
   virtual Receipt finish() = 0;
 };
