@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from support.program import Dray
 
+pytest_plugins = ["support.mysql"]
+
 ROOT = Path(__file__).resolve().parent.parent
 
 

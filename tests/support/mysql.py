@@ -1,0 +1,69 @@
+"""One MySQL server for the whole test run, and a fresh database for each test."""
+
+import itertools
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+import pymysql
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+from mysql_server import MySQLServer
+
+NUMBERS = itertools.count()
+
+
+class Database:
+    """A database, read and prepared through PyMySQL: a client that shares no code with dray."""
+
+    def __init__(self, server):
+        self.server = server
+        self.name = f"db{next(NUMBERS)}"
+        self.connection = self.connect(None)
+        self.sql(f"create database {self.name}")
+        self.sql(f"use {self.name}")
+
+    def connect(self, database):
+        return pymysql.connect(
+            unix_socket=str(self.server.socket),
+            user="root",
+            database=database,
+            autocommit=True,
+            ssl_disabled=True,
+            init_command="set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES'",
+        )
+
+    def url(self, table="t", *, account=None, port=None):
+        account = account or f"{self.server.user}:{self.server.password}"
+        address = f"{self.server.host}:{port or self.server.port}"
+        return f"mysql://{account}@{address}/{self.name}/{quote(table, safe='')}"
+
+    def sql(self, statement, *arguments):
+        with self.connection.cursor() as cursor:
+            cursor.execute(statement, arguments or None)
+            return list(cursor.fetchall())
+
+    def rows(self, table="t", columns="*", order="1"):
+        return self.sql(f"select {columns} from `{table}` order by {order}")
+
+    def tables(self):
+        """Every table but the ledger."""
+        return sorted(name for (name,) in self.sql("show tables") if name != "_dray_runs")
+
+    def definition(self, table="t"):
+        return self.sql(f"show create table `{table}`")[0][1]
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    # A zone far from UTC, so that a value that passes through it shows.
+    with MySQLServer("--default-time-zone=-07:30") as server:
+        yield server
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    database = Database(mysql_server)
+    yield database
+    database.connection.close()

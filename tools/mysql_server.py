@@ -1,0 +1,167 @@
+"""A throwaway MySQL server on the loopback interface, for the demo, tests and benchmarks.
+
+    with MySQLServer("--innodb-buffer-pool-size=2G") as server:
+        server.sql("create table t (id int)")
+        subprocess.run(["dray", "copy", "t.csv", f"{server.url}/t"])
+
+Durability and the binary log are on and local_infile is off, as in a fresh installation.
+DRAY_MYSQL_BIN names the folder that holds mysqld and mysql.
+"""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from types import TracebackType
+
+START_SECONDS = 180
+
+# Reads a line from the parent. If the pipe ends without one, the parent has died.
+GUARD = 'read -r _ || { kill -9 "$1"; sleep 1; rm -rf "$2"; }'
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+class MySQLServer:
+    host = "127.0.0.1"
+    user = "dray"
+    password = "dray-throwaway"
+    database = "test"
+
+    def __init__(self, *arguments: str) -> None:
+        """`arguments` are passed on to mysqld."""
+        if "DRAY_MYSQL_BIN" not in os.environ:
+            raise RuntimeError("DRAY_MYSQL_BIN must name the folder that holds mysqld")
+        self.programs = Path(os.environ["DRAY_MYSQL_BIN"])
+        self.arguments = arguments
+        self.port = 0
+        self.pid = 0
+        self.folder = Path()
+        self._cleanup = contextlib.ExitStack()
+
+    @property
+    def url(self) -> str:
+        """The URL of the database, for a user with every privilege. Add "/table"."""
+        return f"mysql://{self.user}:{self.password}@{self.host}:{self.port}/{self.database}"
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "socket"
+
+    @property
+    def data(self) -> Path:
+        """The data folder, which also holds the server's certificate authority, ca.pem."""
+        return self.folder / "data"
+
+    def client(self, *arguments: str) -> list[str]:
+        """The command line of the mysql client, as root over the Unix socket."""
+        return [
+            str(self.programs / "mysql"),
+            "--no-defaults",
+            "--user=root",
+            f"--socket={self.socket}",
+            "--default-character-set=utf8mb4",
+            *arguments,
+        ]
+
+    def sql(self, statements: str, *arguments: str) -> str:
+        """Runs SQL in the database. Returns tab-separated rows, unless `arguments` has --table."""
+        layout = arguments or ("--batch", "--skip-column-names")
+        command = self.client(f"--database={self.database}", *layout)
+        done = subprocess.run(command, input=statements.encode(), capture_output=True, check=False)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr.decode(errors="replace").strip())
+        return done.stdout.decode()
+
+    def __enter__(self) -> "MySQLServer":
+        with contextlib.ExitStack() as cleanup:
+            self.folder = Path(tempfile.mkdtemp(prefix="dray-mysql-"))
+            cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            # A crash while initializing loses nothing, so that step need not wait for the disk.
+            quick = ["--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--skip-log-bin"]
+            with contextlib.ExitStack() as step:
+                if self._spawn(step, "--initialize-insecure", *quick).wait() != 0:
+                    raise self._failure()
+            self._serve(cleanup)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._cleanup.close()
+
+    def _serve(self, cleanup: contextlib.ExitStack) -> None:
+        account = f"{self.user}@'{self.host}'"
+        setup = self.folder / "setup.sql"
+        setup.write_text(
+            f"create database {self.database};\n"
+            f"create user {account} identified by '{self.password}';\n"
+            f"grant all on *.* to {account} with grant option;\n"
+        )
+        self.port = free_port()
+        server = self._spawn(
+            cleanup,
+            f"--bind-address={self.host}",
+            f"--port={self.port}",
+            f"--socket={self.socket}",
+            f"--init-file={setup}",
+            "--mysqlx=OFF",
+            "--skip-name-resolve",
+            *self.arguments,
+        )
+        self.pid = server.pid
+        deadline = time.monotonic() + START_SECONDS
+        while not self._answers():
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise self._failure()
+            time.sleep(0.1)
+
+    def _spawn(self, cleanup: contextlib.ExitStack, *arguments: str) -> subprocess.Popen[bytes]:
+        command = [
+            str(self.programs / "mysqld"),
+            "--no-defaults",
+            f"--datadir={self.data}",
+            f"--tmpdir={self.folder}",
+            *(["--user=root"] if os.geteuid() == 0 else []),
+            *arguments,
+        ]
+        with (self.folder / "log").open("ab") as log:
+            server = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+        cleanup.callback(server.wait)
+        cleanup.callback(server.kill)
+        guard = subprocess.Popen(
+            ["/bin/sh", "-c", GUARD, "guard", str(server.pid), str(self.folder)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        cleanup.callback(guard.communicate, b"\n")
+        return server
+
+    def _answers(self) -> bool:
+        if not self.socket.exists():
+            return False
+        try:
+            self.sql("select 1")
+        except RuntimeError:
+            return False
+        return True
+
+    def _failure(self) -> RuntimeError:
+        log = (self.folder / "log").read_text(errors="replace")
+        return RuntimeError(f"mysqld did not start:\n{log[-4000:]}")
