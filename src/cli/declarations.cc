@@ -1,0 +1,145 @@
+#include "cli/declarations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "dray/job.h"
+
+namespace dray::cli {
+namespace {
+
+// In order, each name once.
+OptionList united(std::initializer_list<OptionList> lists) {
+  OptionList all;
+  for (const OptionList& list : lists) {
+    for (const Option* option : list) {
+      if (find_option(all, option->name) == nullptr) all.push_back(option);
+    }
+  }
+  return all;
+}
+
+OptionList without(OptionList options, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) std::erase(options, find_option(options, name));
+  return options;
+}
+
+std::vector<Command> declare_commands() {
+  const OptionList& job = all_job_options();
+  const OptionList reading =
+      without(job, {"rejects", "max_rejects", "run_id", "lock_timeout", "dry_run"});
+  const OptionList output = {&kJson, &kQuiet, &kVerbose};
+  return {
+      {.verb = Verb::copy,
+       .name = "copy",
+       .operands = {"FROM", "TO"},
+       .summary = "Copy rows from a source to a target.",
+       .flags = united({{&kRead, &kWrite, &kMode}, job}),
+       .examples = {"dray copy people.csv people.parquet",
+                    "dray copy students.txt mysql://etl@db/school/student -r columns=name,age",
+                    "dray copy orders/ - --group-by sku --select 'sku, sum(qty) as qty'"}},
+      {.verb = Verb::run,
+       .name = "run",
+       .operands = {"JOB.yaml"},
+       .summary = "Run a job file. Flags override what it says.",
+       .flags = united({{&kSet, &kRead, &kWrite, &kMode}, job}),
+       .examples = {"dray run nightly.yaml --set DAY=2026-03-01"}},
+      {.verb = Verb::show,
+       .name = "show",
+       .operands = {"FROM"},
+       .summary = "Print the columns and first rows, as copy would read them.",
+       .flags = united({{&kRead}, reading}),
+       .examples = {"dray show people.csv", "dray show people.csv --where 'age > 30' --limit 100"}},
+      {.verb = Verb::status,
+       .name = "status",
+       .operands = {"TO"},
+       .summary = "List the unfinished runs on a target.",
+       .flags = united({{&kWrite}, output})},
+      {.verb = Verb::clean,
+       .name = "clean",
+       .operands = {"TO"},
+       .summary = "Remove what dead runs staged on a target.",
+       .flags = united({{&kWrite, find_option(job, "lock_timeout")}, output})},
+      {.verb = Verb::help,
+       .name = "help",
+       .operands = {"[TOPIC]"},
+       .summary = "Describe a command, a connector, a format or the job options.",
+       .flags = {&kMarkdown}},
+      {.verb = Verb::completion,
+       .name = "completion",
+       .operands = {"SHELL"},
+       .summary = "Print the completion script for bash, zsh or fish.",
+       .examples = {"source <(dray completion bash)"}},
+      {.verb = Verb::complete, .name = "complete"},
+      {.verb = Verb::task, .name = "task"},
+  };
+}
+
+}  // namespace
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all = declare_commands();
+  return all;
+}
+
+std::vector<std::string> listed_command_names() {
+  std::vector<std::string> names;
+  for (const Command& command : commands()) {
+    if (!command.summary.empty()) names.emplace_back(command.name);
+  }
+  return names;
+}
+
+const Command* find_command(std::string_view name) {
+  const auto found = std::ranges::find(commands(), name, &Command::name);
+  return found == commands().end() ? nullptr : &*found;
+}
+
+std::string usage_of(const Command& command) {
+  std::string usage = fmt::format("dray {}", command.name);
+  for (const std::string_view operand : command.operands) usage += fmt::format(" {}", operand);
+  return command.flags.empty() ? usage : usage + " [FLAGS]";
+}
+
+std::string flag_of(const Option& option) {
+  std::string flag = fmt::format("--{}", option.name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+std::string letter_of(const Option& option) {
+  for (const Option* lettered : {&kRead, &kWrite, &kQuiet, &kVerbose, &kHelp}) {
+    if (lettered == &option) return {'-', option.name.front()};
+  }
+  return {};
+}
+
+bool takes_pairs(const Option& option) {
+  return &option == &kRead || &option == &kWrite || &option == &kSet || &option == &kWith;
+}
+
+const OptionList& all_job_options() {
+  static const OptionList all =
+      united({job_options(), {&kWith, &kDryRun, &kJson, &kQuiet, &kVerbose}});
+  return all;
+}
+
+OptionList endpoint_options(const Connector& connector, Side side) {
+  const bool reads = side == Side::read;
+  OptionList all =
+      reads ? connector.read_options : united({common_write_options(), connector.write_options});
+  if (!connector.uses_formats) return all;
+  for (const Format& format : registry().formats) {
+    all = united({all, reads ? format.read_options : format.write_options});
+  }
+  return all;
+}
+
+const Option* find_option(const OptionList& options, std::string_view name) {
+  const auto found = std::ranges::find(options, name, &Option::name);
+  return found == options.end() ? nullptr : *found;
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/arguments.h"
+#include "cli/completion.h"
+#include "cli/declarations.h"
+#include "cli/help.h"
+#include "cli/job_file.h"
+#include "cli/process.h"
+#include "cli/progress.h"
+#include "cli/reporter.h"
+#include "cli/secrets.h"
+#include "core/text.h"
+#include "dray/job.h"
+
+namespace dray::cli {
+namespace {
+
+constexpr std::size_t kShownRows = 20;
+
+void override_with(Options& options, const Options::Values& values) {
+  for (const auto& [name, value] : values) options.set(name, value);
+}
+
+void apply_flags(Job& job, const Arguments& arguments) {
+  override_with(job.options, arguments.options.values());
+  override_with(job.from.options, arguments.pairs_of(kRead));
+  for (Endpoint& target : job.to) override_with(target.options, arguments.pairs_of(kWrite));
+  for (const auto& [name, url] : arguments.pairs_of(kWith)) job.with[name].url = url;
+}
+
+Options engine_options(const Options& options) {
+  Options::Values values = options.values();
+  std::erase_if(values,
+                [](const auto& pair) { return find_option(job_options(), pair.first) == nullptr; });
+  return Options(std::move(values));
+}
+
+bool is_stdout(const Endpoint& target) {
+  return target.url == "-" || target.url == "/dev/stdout" || target.url == "/dev/fd/1";
+}
+
+ProgressDisplay::Style progress_style(const Options& options, bool stdout_is_target) {
+  // Progress would land among rows that go to the screen.
+  if (options.flag(kQuiet) || (stdout_is_target && isatty(STDOUT_FILENO) == 1)) {
+    return ProgressDisplay::Style::none;
+  }
+  const char* const terminal = std::getenv("TERM");
+  const bool can_redraw = isatty(STDERR_FILENO) == 1 && !options.flag(kVerbose) &&
+                          (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return can_redraw ? ProgressDisplay::Style::bar : ProgressDisplay::Style::lines;
+}
+
+Summary run_watched(const Job& job, ProgressDisplay::Style style) {
+  Progress progress;
+  const ProgressDisplay display(progress, style);
+  return run(job, progress);
+}
+
+int run_job(Job job, const Arguments& arguments, Reporter& reporter) {
+  apply_flags(job, arguments);
+  const Options options = std::exchange(job.options, engine_options(job.options));
+  reporter.configure(options);
+
+  const bool stdout_is_target = std::ranges::any_of(job.to, is_stdout);
+  if (options.flag(kDryRun)) return reporter.job_planned(dry_run(job), stdout_is_target);
+  if (options.flag(kJson) && stdout_is_target) {
+    throw Error(Code::usage, "", "--json and the rows cannot both go to stdout",
+                "write the rows to a file; for rows as JSON, use -w format=jsonl instead");
+  }
+  return reporter.job_ended(run_watched(job, progress_style(options, stdout_is_target)));
+}
+
+int copy_command(const Arguments& arguments, Reporter& reporter) {
+  Job job{.from = {.url = arguments.operands[0]}, .to = {{.url = arguments.operands[1]}}};
+  return run_job(std::move(job), arguments, reporter);
+}
+
+int run_command(const Arguments& arguments, Reporter& reporter) {
+  JobFile file = read_job_file(arguments.operands[0], arguments.pairs_of(kSet));
+  for (const std::string& name : file.unused_variables) {
+    reporter.note(fmt::format("the job file does not use the variable {}", dray::quoted(name)));
+  }
+  return run_job(std::move(file.job), arguments, reporter);
+}
+
+int show_command(const Arguments& arguments, const Reporter& reporter) {
+  Job job{.from = {.url = arguments.operands[0]}};
+  apply_flags(job, arguments);
+  job.options = engine_options(job.options);
+  const Option& limit = *find_option(job_options(), "limit");
+  return reporter.previewed(
+      preview(job, job.options.has(limit) ? job.options.count(limit) : kShownRows));
+}
+
+Endpoint target_of(const Arguments& arguments) {
+  return {.url = arguments.operands[0], .options = Options(arguments.pairs_of(kWrite))};
+}
+
+int status_command(const Arguments& arguments, const Reporter& reporter) {
+  const std::vector<RunRecord> runs = status(target_of(arguments));
+  std::string closing = counted(runs.size(), "unfinished run");
+  if (!std::ranges::all_of(runs, &RunRecord::alive)) {
+    closing += "; run the job again to finish it, or 'dray clean' to remove what it staged";
+  }
+  return reporter.listed(runs, closing);
+}
+
+int clean_command(const Arguments& arguments, const Reporter& reporter) {
+  const std::vector<RunRecord> runs =
+      clean(target_of(arguments), engine_options(arguments.options));
+  return reporter.listed(runs, "cleaned up after " + counted(runs.size(), "run"));
+}
+
+std::string help_text(const Arguments& arguments) {
+  if (arguments.options.flag(kMarkdown)) return reference_markdown();
+  return arguments.operands.empty() ? overview() : topic_help(arguments.operands[0]);
+}
+
+int printed(const std::string& text) {
+  print_data(text);
+  return 0;
+}
+
+int dispatch(const std::vector<std::string>& words, Reporter& reporter) {
+  if (words.empty()) {
+    print_message(overview() + "\n");
+    throw Error(Code::usage, "", "a command is missing");
+  }
+  if (words[0] == "--version") return printed("dray " DRAY_VERSION "\n");
+
+  const Arguments arguments = parse_arguments(words);
+  reporter.configure(arguments.options);
+  switch (arguments.command->verb) {
+    case Verb::copy:
+      return copy_command(arguments, reporter);
+    case Verb::run:
+      return run_command(arguments, reporter);
+    case Verb::show:
+      return show_command(arguments, reporter);
+    case Verb::status:
+      return status_command(arguments, reporter);
+    case Verb::clean:
+      return clean_command(arguments, reporter);
+    case Verb::help:
+      return printed(help_text(arguments));
+    case Verb::completion:
+      return printed(completion_script(arguments.operands[0]));
+    case Verb::complete:
+      return printed(complete(read_stdin()));
+    case Verb::task:
+      return printed(run_task(read_stdin()));
+  }
+  throw Error(Code::internal, "", "a command has no code");
+}
+
+}  // namespace
+}  // namespace dray::cli
+
+int dray::main(int argc, char** argv) {
+  const std::span<char*> arguments(argv + std::min(argc, 1), argv + argc);
+  const std::vector<std::string> words(arguments.begin(), arguments.end());
+  cli::blank_secrets(arguments);
+  cli::prepare_process();
+
+  cli::Reporter reporter(words);
+  try {
+    return cli::dispatch(words, reporter);
+  } catch (const Error& error) {
+    return reporter.failed(error);
+  } catch (const std::bad_alloc&) {
+    return reporter.failed({Code::limit, "", "out of memory", "set a lower --memory"});
+  } catch (const std::exception& error) {
+    return reporter.failed({Code::internal, "", error.what(), "this is a bug in dray"});
+  }
+}

@@ -1,0 +1,113 @@
+#include "cli/reporter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/declarations.h"
+#include "cli/json_report.h"
+#include "cli/process.h"
+#include "cli/secrets.h"
+#include "cli/text_report.h"
+#include "core/text.h"
+#include "dray/settings.h"
+
+namespace dray::cli {
+namespace {
+
+constexpr int kDone = 0;
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+constexpr int kPartial = 4;
+
+int exit_status(const Summary& summary) {
+  if (summary.status == Summary::Status::partial) return kPartial;
+  if (!summary.error) return kDone;
+  return summary.error->code() == Code::usage ? kWrongUsage : kFailed;
+}
+
+}  // namespace
+
+Reporter::Reporter(std::vector<std::string> words) : words_(std::move(words)) {
+  const auto flags_end = std::ranges::find(words_, "--");
+  json_ = std::find(words_.begin(), flags_end, flag_of(kJson)) != flags_end;
+}
+
+void Reporter::configure(const Options& options) {
+  json_ = options.flag(kJson);
+  quiet_ = options.flag(kQuiet);
+  set_verbose(options.flag(kVerbose));
+}
+
+Summary Reporter::outcome() const {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
+  return {.seconds = elapsed.count()};
+}
+
+void Reporter::complete(Summary& summary) const {
+  if (summary.error) summary.error = without_secrets(*summary.error, words_);
+  summary.notes.insert(summary.notes.begin(), notes_.begin(), notes_.end());
+}
+
+void Reporter::tell(const std::string& text) const {
+  if (!quiet_) print_message(text);
+}
+
+int Reporter::job_ended(Summary summary) const {
+  complete(summary);
+  tell(notes_text(summary.notes));
+  if (summary.error) {
+    print_message(error_text(*summary.error));
+  } else {
+    tell(summary_text(summary));
+  }
+  try {
+    if (json_) print_data(summary_json(summary));
+  } catch (const Error& error) {
+    // The exit status must go on saying what became of the targets.
+    print_message(error_text(error));
+  }
+  return exit_status(summary);
+}
+
+int Reporter::job_planned(Summary summary, bool stdout_is_target) const {
+  if (summary.error) return job_ended(std::move(summary));
+  complete(summary);
+  if (json_) {
+    print_data(plan_json(summary));
+  } else if (stdout_is_target) {
+    print_message(plan_text(summary));
+  } else {
+    print_data(plan_text(summary));
+  }
+  tell(notes_text(summary.notes) + "dry run: nothing was written\n");
+  return kDone;
+}
+
+int Reporter::previewed(const Preview& preview) const {
+  Summary summary = outcome();
+  summary.rows_read = preview.rows.rows();
+  summary.notes = preview.notes;
+  print_data(json_ ? preview_json(summary, preview) : preview_text(preview));
+  const std::string rows = counted(preview.rows.rows(), "row");
+  tell(notes_text(preview.notes));
+  tell(preview.more ? fmt::format("the first {}; --limit N shows more\n", rows) : rows + "\n");
+  return kDone;
+}
+
+int Reporter::listed(const std::vector<RunRecord>& runs, const std::string& closing_line) const {
+  print_data(json_ ? runs_json(outcome(), runs) : runs_text(runs));
+  tell(closing_line + "\n");
+  return kDone;
+}
+
+int Reporter::failed(const Error& error) const {
+  Summary summary = outcome();
+  summary.status =
+      error.code() == Code::partial ? Summary::Status::partial : Summary::Status::failed;
+  summary.error = error;
+  return job_ended(std::move(summary));
+}
+
+}  // namespace dray::cli

@@ -1,0 +1,68 @@
+#include "cli/secrets.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+#include "cli/declarations.h"
+#include "dray/registry.h"
+
+namespace dray::cli {
+namespace {
+
+struct Range {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+// What redacted() hides; empty if nothing.
+Range secret_in(std::string_view word) {
+  const std::string safe = redacted(word);
+  const auto head = std::mismatch(word.begin(), word.end(), safe.begin(), safe.end()).first;
+  const auto tail = std::mismatch(word.rbegin(), word.rend(), safe.rbegin(), safe.rend()).first;
+  return {.begin = static_cast<std::size_t>(head - word.begin()),
+          .end = static_cast<std::size_t>(std::max(head, tail.base()) - word.begin())};
+}
+
+// From the first '=' at or after `from`.
+Range value_in(std::string_view pair, std::size_t from) {
+  const std::size_t equals = pair.find('=', from);
+  if (equals == std::string_view::npos) return {};
+  return {.begin = equals + 1, .end = pair.size()};
+}
+
+std::string scrubbed(std::string text, const std::vector<std::string>& arguments) {
+  for (const std::string& word : arguments) {
+    const auto [begin, end] = secret_in(word);
+    if (begin == end) continue;
+    // With its neighbours, so that a short password does not match ordinary words.
+    const std::string framed = word.substr(begin - 1, end - begin + 2);
+    for (std::size_t at = text.find(framed); at != std::string::npos;
+         at = text.find(framed, at + 1)) {
+      text.replace(at + 1, end - begin, "***");
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void blank_secrets(std::span<char*> arguments) {
+  const std::string set = flag_of(kSet);
+  bool follows_set = false;
+  for (char* const argument : arguments) {
+    const std::string_view word = argument;
+    Range secret = secret_in(word);
+    if (follows_set) secret = value_in(word, 0);
+    if (word.starts_with(set + "=")) secret = value_in(word, set.size() + 1);
+    follows_set = word == set;
+    std::fill(argument + secret.begin, argument + secret.end, '*');
+  }
+}
+
+Error without_secrets(const Error& error, const std::vector<std::string>& arguments) {
+  return {error.code(), scrubbed(error.where(), arguments), scrubbed(error.problem(), arguments),
+          scrubbed(error.hint(), arguments)};
+}
+
+}  // namespace dray::cli
