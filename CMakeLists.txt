@@ -18,6 +18,10 @@ endif()
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
                     -fno-semantic-interposition)
 add_link_options(LINKER:--as-needed)
+# A linker with a sysroot does not follow libdray's own run path to the libraries that it needs.
+foreach(prefix ${CMAKE_PREFIX_PATH})
+  add_link_options(LINKER:-rpath-link,${prefix}/lib:${prefix}/lib/mariadb)
+endforeach()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
