@@ -1,10 +1,12 @@
 #include "dray/registry.h"
+#include "formats/codecs/codecs.h"
 
 namespace dray {
 
 Registry& registry() {
   static Registry built_in = [] {
     Registry all;
+    all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
     return all;
   }();
   return built_in;
