@@ -1,33 +1,97 @@
+# docs/development.md describes the targets. Each installs the tools that it uses, under TOOLS.
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dray
 BUILD ?= build
-
-# An environment's folder is named after its list of packages, so a changed list installs afresh.
-environment = $(TOOLS)/$(1)-$(firstword $(shell cksum < tools/environments/$(1).yml))
-BUILD_TOOLS := $(call environment,build)
-UNIT_TOOLS := $(call environment,unit)
-MYSQL_TOOLS := $(call environment,mysql)
-
-export CCACHE_DIR := $(TOOLS)/ccache
-export CCACHE_BASEDIR := $(CURDIR)
-export CCACHE_NOHASHDIR := true
-
-CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake
 JOBS ?= $(shell nproc)
 
-.PHONY: all unit
+# An environment's folder is named after its lists of packages, so a changed list installs afresh.
+environment = $(abspath $(TOOLS))/$(1)-$(firstword \
+  $(shell cat $(addprefix tools/environments/,$(2)) | cksum))
+BUILD_TOOLS := $(call environment,build,build.yml)
+UNIT_TOOLS := $(call environment,unit,unit.yml)
+MYSQL_TOOLS := $(call environment,mysql,mysql.yml)
+CLANG_TOOLS := $(call environment,clang,clang.yml)
+PYTHON_TOOLS := $(call environment,python,python.yml)
+TEST_TOOLS := $(call environment,test,test.txt python.yml)
+LINT_TOOLS := $(call environment,lint,lint.txt python.yml)
+installed = $(addsuffix /.installed,$(1))
+
+export CCACHE_DIR := $(abspath $(TOOLS))/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export DRAY_MYSQL_BIN := $(MYSQL_TOOLS)/bin
+
+CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake
+PROGRAM := $(BUILD)/bin/dray
+CXX_FILES = $(sort $(shell find include src tests -name '*.cc' -o -name '*.h'))
+MARKERS := not long
+
+ifdef SANITIZE
+# Sanitizers provoke false warnings; the plain build checks the true ones.
+SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -w
+MARKERS := not long and not memory
+# The default status, 1, would pass for a job that failed as its test expects.
+export ASAN_OPTIONS ?= exitcode=66
+export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
+export TSAN_OPTIONS ?= exitcode=66:halt_on_error=1:ignore_noninstrumented_modules=1
+endif
+
+.PHONY: all unit demo test test-all lint tidy format docs clean configure-tests
+.NOTPARALLEL: # The targets share one build folder. Ninja runs JOBS compilers by itself.
 
 all: $(BUILD)/build.ninja
 	@$(CMAKE) --build $(BUILD) -j $(JOBS) --target program
 
-unit: $(BUILD)/build.ninja | $(UNIT_TOOLS)/.installed
-	@$(CMAKE) -B $(BUILD) -DDRAY_TEST_LIBRARIES=$(UNIT_TOOLS) --log-level=WARNING > /dev/null
+unit: configure-tests
 	@$(CMAKE) --build $(BUILD) -j $(JOBS) --target unit_tests
 
-$(BUILD)/build.ninja: $(BUILD_TOOLS)/.installed
+demo: all $(call installed,$(MYSQL_TOOLS) $(PYTHON_TOOLS))
+	@$(PYTHON_TOOLS)/bin/python tools/demo.py $(PROGRAM)
+
+test: unit $(call installed,$(MYSQL_TOOLS) $(TEST_TOOLS))
+	$(BUILD)/bin/unit_tests --gtest_brief=1
+	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(TEST_TOOLS)/bin/pytest -m "$(MARKERS)" $(PYTEST)
+
+test-all:
+	$(MAKE) test MARKERS=
+	$(MAKE) test BUILD=$(BUILD)/address SANITIZE=address,undefined
+	$(MAKE) test BUILD=$(BUILD)/thread SANITIZE=thread
+
+lint: tidy $(call installed,$(CLANG_TOOLS) $(LINT_TOOLS))
+	$(LINT_TOOLS)/bin/ruff check
+	$(LINT_TOOLS)/bin/ruff format --check
+	$(LINT_TOOLS)/bin/mypy
+	@echo clang-format
+	@$(CLANG_TOOLS)/bin/clang-format --dry-run --Werror $(CXX_FILES)
+
+tidy: configure-tests $(call installed,$(CLANG_TOOLS))
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | \
+	  xargs -P $(JOBS) -n 1 $(CLANG_TOOLS)/bin/clang-tidy --quiet -p $(BUILD)
+
+format: $(call installed,$(CLANG_TOOLS) $(LINT_TOOLS))
+	@$(CLANG_TOOLS)/bin/clang-format -i $(CXX_FILES)
+	@$(LINT_TOOLS)/bin/ruff check --quiet --select I --fix
+	@$(LINT_TOOLS)/bin/ruff format --quiet
+
+docs: all
+	$(PROGRAM) help --markdown > docs/options.md
+
+clean:
+	rm -rf $(BUILD)
+
+configure-tests: $(BUILD)/build.ninja $(call installed,$(UNIT_TOOLS))
+	@$(CMAKE) -B $(BUILD) -DDRAY_TEST_LIBRARIES=$(UNIT_TOOLS) --log-level=WARNING > /dev/null
+
+$(BUILD)/build.ninja: $(call installed,$(BUILD_TOOLS))
 	@$(CMAKE) --fresh -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_TOOLS) \
 	  -DCMAKE_CXX_COMPILER=$(BUILD_TOOLS)/bin/x86_64-conda-linux-gnu-g++ \
-	  -DCMAKE_CXX_COMPILER_LAUNCHER=$(BUILD_TOOLS)/bin/ccache
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=$(BUILD_TOOLS)/bin/ccache \
+	  -DCMAKE_CXX_FLAGS="$(SANITIZER_FLAGS)"
 
-$(TOOLS)/%/.installed:
-	micromamba create -y -q -p $(@D) -f tools/environments/$(firstword $(subst -, ,$*)).yml
-	@touch $@
+listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
+
+$(call installed,$(TEST_TOOLS) $(LINT_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
+	@python3 tools/install.py pip $(@D) $(listing).txt $(PYTHON_TOOLS)/bin/python
+
+%/.installed:
+	@python3 tools/install.py conda $(@D) $(listing).yml

@@ -1,0 +1,124 @@
+"""Installs one of tools/environments/ into a folder. The Makefile calls this.
+
+    install.py conda FOLDER PACKAGES.yml
+    install.py pip FOLDER REQUIREMENTS.txt PYTHON
+
+A folder counts only once it holds `.installed`; any other is removed and made again. This is the
+one script that runs on the machine's own Python, which may be as old as 3.8.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import fcntl
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+CHANNEL = "conda-forge"
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+
+
+def install_once(folder: Path, install: Callable[[Path], None]) -> None:
+    """The lock is for other clones, which share the cache."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    marker = folder / ".installed"
+    with folder.with_name(f".{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if marker.exists():
+            return
+        print(f"Installing {folder}", file=sys.stderr, flush=True)
+        if folder.exists():
+            shutil.rmtree(folder)
+        install(folder)
+        marker.touch()
+
+
+def pip_install(python: str | Path, *arguments: str | Path) -> None:
+    run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def python_with_pip(scratch: Path) -> str | Path:
+    """Debian and Ubuntu package pip and ensurepip apart from Python, so either may be missing."""
+    command = [sys.executable, "-m", "venv", str(scratch / "venv")]
+    if subprocess.run(command, capture_output=True, check=False).returncode == 0:
+        return scratch / "venv/bin/python"
+    if importlib.util.find_spec("pip"):
+        return sys.executable
+    sys.exit(
+        f"{sys.executable} has neither venv nor pip. Install one of them (python3-venv on Debian "
+        "and Ubuntu) or, without root, put micromamba on PATH. Then run make again."
+    )
+
+
+def fetch_micromamba(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        packages = scratch / "packages"
+        pip_install(python_with_pip(scratch), "--target", packages, "py-rattler")
+        sys.path.insert(0, str(packages))
+        rattler = importlib.import_module("rattler")
+
+        async def fetch() -> None:
+            records = await rattler.solve(
+                [CHANNEL],
+                ["micromamba"],
+                gateway=rattler.Gateway(cache_dir=scratch / "index"),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+            await rattler.install(records, folder, cache_dir=scratch / "cache", show_progress=False)
+
+        asyncio.run(fetch())
+
+
+def package_manager(cache: Path) -> str | Path:
+    for name in ("micromamba", "mamba", "conda"):
+        if found := shutil.which(name):
+            return found
+    install_once(cache / "micromamba", fetch_micromamba)
+    os.environ["MAMBA_ROOT_PREFIX"] = str(cache / "packages")
+    return cache / "micromamba/bin/micromamba"
+
+
+def install_conda(folder: Path, listing: Path) -> None:
+    # Named one by one, since `conda env create` would add the user's other channels.
+    packages = re.findall(r"^ +- (\S+)", listing.read_text(), re.MULTILINE)
+    options = ["--yes", "--quiet", "--override-channels", "--channel", CHANNEL]
+    run(package_manager(folder.parent), "create", *options, "--prefix", folder, *packages)
+
+
+def install_pip(folder: Path, listing: Path, python: Path) -> None:
+    run(python, "-m", "venv", folder)
+    pip_install(folder / "bin/python", "--requirement", listing)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["conda", "pip"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("listing", type=Path)
+    parser.add_argument("python", type=Path, nargs="?", default=Path(sys.executable))
+    arguments = parser.parse_args()
+    if arguments.kind == "conda":
+        install = partial(install_conda, listing=arguments.listing)
+    else:
+        install = partial(install_pip, listing=arguments.listing, python=arguments.python)
+    try:
+        install_once(arguments.folder.absolute(), install)
+    except subprocess.CalledProcessError:
+        sys.exit(f"Could not install {arguments.listing}. Running make again is safe.")
+
+
+if __name__ == "__main__":
+    main()
