@@ -38,6 +38,9 @@ struct Guess {
   Spelling spelling;  // The given one, completed by what the values prove (31/12/2024; 12,50).
   bool saw_values = false;
   std::string note;  // Why the column stays text, where an option would change that.
+  // It is text only so far: other values could still give it a type, as 31/12/2024 does for
+  // 01/02/2024. convert_as_guessed() cannot tell, so such a guess needs the whole input.
+  bool undecided = false;
 };
 
 // Finds the type that loses nothing: `007` stays text, and `0.10` is a decimal. The result does
