@@ -1,0 +1,113 @@
+"""The examples and the demo, run as their README says."""
+
+import json
+import shutil
+import subprocess
+import sys
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture
+def example(dray):
+    shutil.copytree(
+        ROOT / "examples", ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("out")
+    )
+
+    def run(name, **variables):
+        env = dray.env | {"PATH": f"{dray.program.parent}:{dray.env['PATH']}"} | variables
+        done = subprocess.run(["./run.sh"], cwd=name, env=env, capture_output=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    return run
+
+
+def account(mysql):
+    url = mysql.url(account=mysql.server.user).removesuffix("/t")
+    return {"DB": url, "MYSQL_PWD": mysql.server.password}
+
+
+def test_every_example_has_a_test_and_a_line_in_the_readme():
+    readme = (ROOT / "examples/README.md").read_text()
+    names = [script.parent.name for script in ROOT.glob("examples/*/run.sh")]
+    assert names
+    for name in names:
+        assert f"test_{name}" in globals()
+        assert f"[{name}]" in readme
+
+
+def test_csv_to_mysql(example, mysql):
+    example("csv_to_mysql", **account(mysql))
+    assert mysql.rows("orders") == [
+        (1, datetime(2026, 3, 1, 9, 15), "KETTLE", "01067", 1, Decimal("34.90"), None),
+        (2, datetime(2026, 3, 1, 11, 2, 41), "MUG", "10115", 6, Decimal("4.50"), "gift, wrap it"),
+        (3, datetime(2026, 3, 1, 17, 48, 9), "TEAPOT", "04109", 1, Decimal("27.00"), "请放在门口"),
+        (4, datetime(2026, 3, 2, 8, 30, 12), "MUG", "80331", 2, Decimal("4.50"), 'the "blue" one'),
+        (5, datetime(2026, 3, 2, 21, 5, 57), "KETTLE", "20095", 2, Decimal("32.10"), None),
+    ]
+
+
+def test_existing_table(example, mysql):
+    mysql.sql(Path("existing_table/student.sql").read_text())
+    example("existing_table", **account(mysql))
+    assert mysql.rows("student", order="age") == [
+        ("张三", 18),
+        ("王小五", 19),
+        ("欧阳小六", 20),
+        ("李四", 21),
+    ]
+
+
+def test_split_log(example):
+    example("split_log")
+    lines = sorted(Path("split_log/access.log").read_bytes().splitlines())
+    ours = [line + b"\r\n" for line in lines if b"example.org" in line]
+    other = [line + b"\r\n" for line in lines if b"example.org" not in line]
+    assert Path("split_log/out/ours.log").read_bytes() == b"".join(ours)
+    assert Path("split_log/out/other.log").read_bytes() == b"".join(other)
+
+
+def test_job_file(example):
+    example("job_file")
+    example("job_file")
+    assert pq.read_table("job_file/out/2026-03-01.parquet")["ms"].to_pylist() == [
+        120,
+        1840,
+        2210,
+        95,
+    ]
+    slow = Path("job_file/out/2026-03-01-slow.jsonl").read_text().splitlines()
+    assert [json.loads(line) for line in slow] == [
+        {"visitor": "v2", "page": "/search", "ms": 1840},
+        {"visitor": "v4", "page": "/checkout", "ms": 2210},
+    ]
+
+
+def test_aggregate(example):
+    assert example("aggregate") == "sku,qty,revenue\nKETTLE,3,99.10\nMUG,8,36.00\nTEAPOT,1,27.00\n"
+
+
+def test_join(example):
+    assert example("join").splitlines() == [
+        "id,title,qty",
+        "1,Steel kettle,1",
+        "2,Stoneware mug,6",
+        "3,,1",
+        "4,Stoneware mug,2",
+        "5,Steel kettle,2",
+    ]
+
+
+@pytest.mark.long
+def test_the_demo_shows_the_rows_from_its_server(dray):
+    output = subprocess.check_output([sys.executable, "tools/demo.py", dray.program], cwd=ROOT)
+    from_server = output.decode().partition("mysql> select")[2]
+    assert "01067" in from_server
+    assert "请放在门口" in from_server
