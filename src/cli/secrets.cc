@@ -35,11 +35,15 @@ std::string scrubbed(std::string text, const std::vector<std::string>& arguments
   for (const std::string& word : arguments) {
     const auto [begin, end] = secret_in(word);
     if (begin == end) continue;
-    // With its neighbours, so that a short password does not match ordinary words.
-    const std::string framed = word.substr(begin - 1, end - begin + 2);
-    for (std::size_t at = text.find(framed); at != std::string::npos;
-         at = text.find(framed, at + 1)) {
-      text.replace(at + 1, end - begin, "***");
+    // Found by what leads up to it: a short password matches ordinary words, and a long one is cut.
+    const std::size_t lead_begin = std::min(word.find("://"), begin - 1);
+    const std::string lead = word.substr(lead_begin, begin - lead_begin);
+    const std::string secret = word.substr(begin, end - begin);
+    for (std::size_t at = text.find(lead); at != std::string::npos; at = text.find(lead, at)) {
+      at += lead.size();
+      const std::string_view rest = std::string_view(text).substr(at);
+      const auto shown = std::ranges::mismatch(rest, secret).in1 - rest.begin();
+      if (shown > 0) text.replace(at, static_cast<std::size_t>(shown), "***");
     }
   }
   return text;
