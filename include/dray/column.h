@@ -56,6 +56,7 @@ class ColumnBuilder {
   explicit ColumnBuilder(Type type);
 
   std::size_t rows() const { return rows_; }
+  std::size_t bytes() const;
 
   void append_null();
   // T has the width of the type.

@@ -88,6 +88,12 @@ ColumnBuilder::ColumnBuilder(Type type) : type_(std::move(type)), width_(type_.w
   if (has_offsets(type_)) append_offset(0);
 }
 
+std::size_t ColumnBuilder::bytes() const {
+  std::size_t total = offsets_.size() + values_.size();
+  for (const ColumnBuilder& child : children_) total += child.bytes();
+  return total;
+}
+
 void ColumnBuilder::append_offset(std::size_t offset) {
   offsets_.append_value(checked_offset(offset));
 }

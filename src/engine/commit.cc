@@ -1,0 +1,129 @@
+#include "engine/commit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.h"
+
+namespace dray {
+
+using Phase = RunRecord::Phase;
+
+void Commit::lock() {
+  for (const Target& target : targets_) {
+    histories_.push_back({target.sink->name(), target.sink->mode()});
+  }
+  std::vector<std::size_t> order(targets_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return histories_[i].name; });
+  for (const std::size_t i : order) histories_[i].records = targets_[i].sink->lock();
+}
+
+void Commit::judge(RunRecord run, bool stored) {
+  run_ = std::move(run);
+  done_ = find_done(run_, stored, histories_);
+  is_repeat_ = true;
+  for (std::size_t i = 0; i < done_.size(); ++i) {
+    const std::optional<RunRecord>& earlier = done_[i];
+    const bool finished = earlier && earlier->phase == Phase::finished;
+    is_repeat_ = is_repeat_ && finished;
+    if (!earlier) continue;
+    notes_.push_back(fmt::format("{}: {} run had already written {}", histories_[i].name,
+                                 finished ? "an earlier" : "an interrupted",
+                                 counted(earlier->rows, "row")));
+  }
+}
+
+std::vector<Target*> Commit::pending() const {
+  std::vector<Target*> pending;
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    if (!done_[i]) pending.push_back(&targets_[i]);
+  }
+  return pending;
+}
+
+bool Commit::is_decided() const { return pending().size() < targets_.size(); }
+
+RunRecord Commit::record_for(const Target& target) const {
+  RunRecord record = run_;
+  record.mode = target.sink->mode();
+  return record;
+}
+
+void Commit::begin() {
+  for (Target* target : pending()) {
+    target->began = true;
+    target->sink->begin(record_for(*target));
+  }
+}
+
+void Commit::prepare(const TaskReceipts& receipts, const RowCounts& counts) {
+  const std::vector<Target*> targets = pending();
+  rows_.clear();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    Sink& sink = *targets[i]->sink;
+    rows_.push_back(counts.targets[i].written);
+    if (sink.mode() == Mode::overwrite && rows_[i] == 0 &&
+        !targets[i]->endpoint.options.flag(kAllowEmpty) && sink.holds_data()) {
+      throw Error(Code::conflict, sink.name(), "the job has no rows to replace its data with",
+                  "to empty it all the same, add -w allow_empty=true");
+    }
+  }
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    std::vector<Receipt> own;
+    own.reserve(receipts.size());
+    for (const std::vector<Receipt>& of_task : receipts) own.push_back(of_task[i]);
+    targets[i]->sink->prepare(own);
+  }
+}
+
+void Commit::publish() {
+  throw_if_stopped();
+  auto rows = rows_.begin();
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    if (done_[i]) continue;
+    Target& target = targets_[i];
+    try {
+      target.sink->publish();
+    } catch (const Error& error) {
+      // What it staged may be the only evidence of the outcome.
+      if (error.code() == Code::partial) target.began = false;
+      throw;
+    }
+    target.began = false;
+    RunRecord& record = done_[i].emplace(record_for(target));
+    record.phase = Phase::published;
+    record.rows = *rows++;
+  }
+}
+
+void Commit::finish() {
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    // With several targets, the finished ones must tell a rerun that they are.
+    if (const std::optional<RunRecord>& record = done_[i];
+        record && record->phase == Phase::published) {
+      targets_[i].sink->finish(*record, targets_.size() > 1);
+    }
+  }
+}
+
+void Commit::abort() {
+  for (Target& target : targets_) {
+    if (std::exchange(target.began, false)) target.sink->abort();
+  }
+}
+
+void Commit::abort_quietly() {
+  while (std::ranges::any_of(targets_, &Target::began)) {
+    try {
+      abort();
+    } catch (const std::exception& failure) {
+      notes_.push_back(fmt::format(
+          "staged data is left, which the next run or dray clean removes: {}", failure.what()));
+    }
+  }
+}
+
+}  // namespace dray

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/history.h"
+#include "engine/run.h"
+
+namespace dray {
+
+// Takes a job's targets through the sink protocol around one decision: the first publication.
+// Before it a failure undoes everything; after it, only a rerun can complete the job.
+class Commit {
+ public:
+  explicit Commit(std::vector<Target>& targets) : targets_(targets), done_(targets.size()) {}
+
+  // Takes every lock, in an order on which all jobs agree.
+  void lock();
+  // Compares the run with what the targets remember.
+  void judge(RunRecord run, bool stored);
+
+  // The targets that this run must still write.
+  std::vector<Target*> pending() const;
+  // Whether every target had finished this run before.
+  bool is_repeat() const { return is_repeat_; }
+  bool is_decided() const;
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  void begin();
+  void prepare(const TaskReceipts& receipts, const RowCounts& counts);
+  void publish();
+  void finish();
+  // Undoes what is staged, as far as it can; the rest becomes a note.
+  void abort_quietly();
+  void abort();
+
+ private:
+  RunRecord record_for(const Target& target) const;
+
+  std::vector<Target>& targets_;
+  std::vector<TargetHistory> histories_;
+  std::vector<std::optional<RunRecord>> done_;
+  std::vector<std::uint64_t> rows_;  // Of each pending target.
+  RunRecord run_;
+  bool is_repeat_ = false;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace dray

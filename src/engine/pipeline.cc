@@ -1,0 +1,86 @@
+#include "engine/pipeline.h"
+
+#include <algorithm>
+
+#include "engine/read_ahead.h"
+
+namespace dray {
+
+Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*> targets,
+                   const Budget& budget, Plans plans)
+    : budget_(budget), targets_(std::move(targets)), calculator_(budget.job.memory) {
+  const auto any_needs = [&](bool SinkNeeds::* need) {
+    return std::ranges::any_of(targets_, [&](const Target* target) { return target->needs.*need; });
+  };
+  // Only a sink that can trace rejects by replay can afford to have its rows sorted.
+  const std::size_t step_memory = budget.sorting / (any_needs(&SinkNeeds::replay) ? 2 : 1);
+  steps_ = plan_steps({options, sources.input, sources.others, calculator_, budget, step_memory,
+                       any_needs(&SinkNeeds::types)});
+  std::size_t sorting = 0;
+  for (Target* target : targets_) {
+    if (plans == Plans::make) plan(*target, sources.input.source());
+    mappers_.emplace_back(*target, steps_->shape(), calculator_);
+    if (Delivery::sorts(target->plan)) ++sorting;
+  }
+  if (steps_->hold_rows() || sorting > 0) sources.make_replayable();
+  const std::size_t left = steps_->hold_rows() ? budget.sorting / 2 : budget.sorting;
+  sort_memory_ = left / std::max<std::size_t>(sorting, 1);
+}
+
+void Pipeline::plan(Target& target, const Source& source) const {
+  const RowShape& shape = steps_->shape();
+  target.input = target.needs.types ? shape.stored_schema() : shape.schema;
+  target.plan = target.sink->plan({target.input, shape.positional, source.weight(), source.name()});
+}
+
+std::vector<Receipt> Pipeline::run(const Task& task, Progress& progress, RowCounts& counts,
+                                   Waits& waits) {
+  Tally tally(targets_.size(), {task.report, task.tolerates, [this] { return steps_->locator(); }},
+              budget_, progress);
+  std::vector<Receipt> receipts;
+  try {
+    receipts = move_rows(task, tally, waits);
+  } catch (const TooManyRejects&) {
+    receipts.clear();
+  } catch (...) {
+    counts = tally.counts();
+    throw;
+  }
+  counts = tally.counts();
+  tally.report_late_rejects();
+  return receipts;
+}
+
+std::vector<Receipt> Pipeline::move_rows(const Task& task, Tally& tally, Waits& waits) {
+  std::list<Delivery> deliveries;
+  for (const RowMapper& mapper : mappers_) {
+    const std::size_t index = deliveries.size();
+    deliveries.emplace_back(*targets_[index], index, mapper.schema(),
+                            Delivery::Context{budget_, sort_memory_, task.number, tally, waits});
+  }
+  const auto map_for_targets = [this](Parcel& parcel) {
+    for (const RowMapper& mapper : mappers_) parcel.targets.push_back(mapper.map(parcel.batch));
+    const auto has_rejections = [](const Parcel& part) { return !part.rejections.empty(); };
+    const bool traced =
+        has_rejections(parcel) || std::ranges::any_of(parcel.targets, has_rejections);
+    parcel.batch = {.origin = traced ? parcel.batch.origin : nullptr};
+  };
+  {
+    tally.progress().phase = Progress::Phase::reading;
+    std::optional<Stopwatch> waiting(steps_->hold_rows() ? waits.steps : waits.source);
+    ReadAhead parcels(then(task.rows(tally), map_for_targets), budget_.job.threads,
+                      budget_.read_ahead);
+    while (std::optional<Parcel> parcel = parcels.next()) {
+      waiting.reset();
+      tally.count(*parcel);
+      auto rows = parcel->targets.begin();
+      for (Delivery& delivery : deliveries) delivery.add(std::move(rows++->batch));
+      waiting.emplace(steps_->hold_rows() ? waits.steps : waits.source);
+    }
+  }
+  std::vector<Receipt> receipts;
+  for (Delivery& delivery : deliveries) receipts.push_back(delivery.finish());
+  return receipts;
+}
+
+}  // namespace dray

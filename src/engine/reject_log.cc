@@ -1,0 +1,44 @@
+#include "engine/reject_log.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "engine/job_options.h"
+
+namespace dray {
+
+RejectLog::RejectLog(const Options& job_options, std::vector<std::string> target_names)
+    : limit_(job_options), target_names_(std::move(target_names)) {
+  if (job_options.has(kRejects)) file_.emplace(job_options.text(kRejects));
+}
+
+void RejectLog::add(const RejectedRow& row) {
+  if (!first_ || row.reject.place < first_->reject.place) first_ = row;
+  if (!file_) return;
+  const bool one_of_several = row.target && target_names_.size() > 1;
+  file_->add(row, one_of_several ? target_names_[*row.target] : "");
+}
+
+void RejectLog::judge(const RowCounts& counts) {
+  if (file_) file_->close();
+  if (!first_) return;
+  if (!file_) throw first_->error("", "set such rows aside with --rejects FILE");
+
+  const std::uint64_t rejected = counts.most_rejected();
+  const std::string rows = counted(rejected, "row");
+  if (!limit_.allows(rejected, counts.read)) {
+    throw first_->error(fmt::format(" ({} rejected, and the limit is {})", rows, limit_.text()),
+                        fmt::format("see {}, and raise --max-rejects if you must", file_->path()));
+  }
+  const auto got_nothing = [&](const Counts& target) {
+    const bool lost_all = target.rejected > 0 || counts.steps.rejected >= counts.read;
+    return lost_all && target.written + target.superseded == 0;
+  };
+  if (std::ranges::any_of(counts.targets, got_nothing)) {
+    throw first_->error(" (every row was rejected)", "see " + file_->path());
+  }
+}
+
+}  // namespace dray

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/rejects.h"
+#include "engine/tally.h"
+
+namespace dray {
+
+// Keeps a run's rejected rows, and decides whether the job survives them.
+class RejectLog {
+ public:
+  RejectLog(const Options& job_options, std::vector<std::string> target_names);
+
+  void add(const RejectedRow& row);
+  bool tolerates(std::uint64_t rejected) const { return limit_.allows(rejected, std::nullopt); }
+
+  // Makes the file durable, then throws if too many rows were rejected.
+  void judge(const RowCounts& counts);
+
+ private:
+  RejectLimit limit_;
+  std::vector<std::string> target_names_;
+  std::optional<RejectsFile> file_;
+  std::optional<RejectedRow> first_;
+};
+
+}  // namespace dray

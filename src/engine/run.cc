@@ -1,0 +1,221 @@
+#include "engine/run.h"
+
+#include <algorithm>
+#include <new>
+
+#include "engine/commit.h"
+#include "engine/job_options.h"
+
+namespace dray {
+namespace {
+
+using Phase = Progress::Phase;
+
+TaskReceipts stage_in_this_process(const Staging& staging) {
+  const Pipeline::Task task{
+      .rows = [&](Tally& tally) { return staging.pipeline.steps().rows(tally); },
+      .report = [&](const RejectedRow& row) { staging.rejects.add(row); },
+      .tolerates = [&](std::uint64_t rejected) { return staging.rejects.tolerates(rejected); }};
+  return {staging.pipeline.run(task, staging.progress, staging.counts, staging.waits)};
+}
+
+// Call it in a catch block.
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Code::limit, "", "the machine is out of memory", "lower --memory"};
+  } catch (const std::exception& failure) {
+    return {Code::internal, "", failure.what(), "please report this"};
+  }
+}
+
+// One call of run() or dry_run().
+class Run {
+ public:
+  Run(const Job& job, Progress& progress) : job_(job), progress_(progress) {}
+
+  Summary summarize(const std::function<void(Run&)>& work) {
+    Waits::Duration elapsed{};
+    try {
+      const Stopwatch running(elapsed);
+      open();
+      work(*this);
+    } catch (...) {
+      fail(current_error());
+    }
+    report();
+    summary_.seconds = std::chrono::duration<double>(elapsed).count();
+    return std::move(summary_);
+  }
+
+  void plan_only() {
+    for (Target& target : targets_) written_.push_back(&target);
+    ask_needs();
+    sources_->restarting(
+        [&] {
+          sources_->stop_sampling();
+          Pipeline(job_.options, *sources_, written_, *budget_, Pipeline::Plans::make);
+        },
+        [] {});
+  }
+
+  void execute(const Engine& engine) {
+    refuse_rejects_over_data();
+    progress_.phase = Phase::waiting;
+    commit_->lock();
+    progress_.phase = Phase::planning;
+    ask_needs();
+    if (must_name_input()) sources_->make_replayable();
+    commit_->judge(describe_run(job_, *sources_, targets_),
+                   sources_->input.source().fingerprint().stored);
+    written_ = commit_->pending();
+    if (!written_.empty()) {
+      const auto cheap = [](const Target* target) { return target->needs.cheap_to_redo; };
+      if (!engine.can_restart_cheaply || !std::ranges::all_of(written_, cheap)) {
+        sources_->stop_sampling();
+      }
+      // A schema from a sample may need a second reading.
+      if (sources_->input.source().schema_is_sampled()) sources_->make_replayable();
+      sources_->restarting([&] { stage(engine); }, [&] { undo(); });
+      progress_.phase = Phase::publishing;
+      const Stopwatch publishing(waits_.target);
+      commit_->publish();
+    }
+    commit_->finish();
+    if (commit_->is_repeat()) summary_.status = Summary::Status::skipped;
+  }
+
+ private:
+  void open() {
+    check_options(job_);
+    budget_.emplace(job_.options, job_.with.size() + 1, job_.to.size());
+    targets_ = open_targets(job_, *budget_);
+    commit_.emplace(targets_);
+    sources_.emplace(job_, *budget_, column_names(targets_));
+  }
+
+  void ask_needs() {
+    for (Target& target : targets_) {
+      target.needs = target.sink->needs(sources_->input.source().format());
+    }
+  }
+
+  // Whether a rerun must be able to recognize this input, or this run to read it again.
+  bool must_name_input() const {
+    return job_.options.has(kRunId) || targets_.size() > 1 || targets_[0].needs.replay ||
+           targets_[0].sink->mode() == Mode::append;
+  }
+
+  void refuse_rejects_over_data() {
+    if (!job_.options.has(kRejects)) return;
+    const std::string path = local_file_system().canonical(job_.options.text(kRejects));
+    const auto refuse_if_same = [&](const std::string& name, const std::string& role) {
+      if (path != name && !path.starts_with(name.ends_with('/') ? name : name + '/')) return;
+      throw Error(Code::usage, "option rejects", path + " is part of " + role, "name another file");
+    };
+    for (const TypedSource* source : sources_->all()) {
+      refuse_if_same(source->source().name(), "the input");
+    }
+    for (const Target& target : targets_) refuse_if_same(target.sink->name(), "a target");
+  }
+
+  void stage(const Engine& engine) {
+    progress_.weight = sources_->input.source().weight();
+    Pipeline pipeline(job_.options, *sources_, written_, *budget_, Pipeline::Plans::make);
+    std::vector<std::string> names;
+    names.reserve(written_.size());
+    for (const Target* target : written_) names.push_back(target->sink->name());
+    RejectLog rejects(job_.options, std::move(names));
+    commit_->begin();
+    counts_ = {.targets = std::vector<Counts>(written_.size())};
+    const TaskReceipts receipts = engine.stage(
+        {job_, *budget_, *sources_, written_, pipeline, rejects, progress_, counts_, waits_});
+    // A file that was cut short also ends in a bad record, so name the cause first.
+    for (const TypedSource* source : sources_->all()) source->source().check_unchanged();
+    rejects.judge(counts_);
+    progress_.phase = Phase::preparing;
+    const Stopwatch preparing(waits_.target);
+    commit_->prepare(receipts, counts_);
+  }
+
+  void undo() {
+    if (std::ranges::any_of(targets_, &Target::shown_rows)) {
+      throw Error(Code::conflict, "", "one target must be loaded again, and a stream cannot be",
+                  "write the stream in a job of its own");
+    }
+    commit_->abort();
+    ask_needs();
+  }
+
+  void fail(const Error& error) {
+    summary_.status = Summary::Status::failed;
+    summary_.error = error;
+    if (!commit_) return;
+    commit_->abort_quietly();
+    if (error.code() == Code::partial || std::ranges::any_of(targets_, &Target::shown_rows)) {
+      summary_.status = Summary::Status::partial;
+    } else if (commit_->is_decided()) {
+      summary_.status = Summary::Status::partial;
+      const char* visible = commit_->pending().empty() ? "; the rows are published"
+                                                       : "; other targets are already published";
+      const std::string then = error.hint().empty() ? "" : error.hint() + ", then ";
+      summary_.error = Error(Code::partial, error.where(), error.problem() + visible,
+                             then + "run the same command again to finish the job");
+    }
+  }
+
+  void report() {
+    if (!sources_) return;
+    summary_.source_schema = sources_->input.schema();
+    summary_.rows_read = counts_.read;
+    summary_.rows = counts_.steps;
+    summary_.notes = sources_->notes();
+    summary_.notes.insert(summary_.notes.end(), commit_->notes().begin(), commit_->notes().end());
+    const std::vector<Target*> unpublished = commit_->pending();
+    for (Target& target : targets_) {
+      const auto index =
+          static_cast<std::size_t>(std::ranges::find(written_, &target) - written_.begin());
+      Counts own = index < counts_.targets.size() ? counts_.targets[index] : Counts();
+      if (std::ranges::count(unpublished, &target) > 0 && !target.shown_rows) own.written = 0;
+      add_counts(summary_.rows, own);
+      add_counts(own, counts_.steps);
+      summary_.targets.push_back(
+          {target.sink->name(), target.sink->mode(), target.input, target.plan, own});
+    }
+    if (summary_.rows.written == 0) return;
+    const Waits::Duration longest = std::max({waits_.source, waits_.steps, waits_.target});
+    summary_.bottleneck = longest == waits_.steps ? "sort or query" : "source";
+    if (longest == waits_.target) summary_.bottleneck = "target";
+  }
+
+  const Job& job_;
+  Progress& progress_;
+  std::optional<Budget> budget_;
+  std::vector<Target> targets_;
+  std::vector<Target*> written_;  // Those that no earlier run has written.
+  std::optional<Commit> commit_;
+  std::optional<Sources> sources_;
+  RowCounts counts_;
+  Waits waits_;
+  Summary summary_;
+};
+
+}  // namespace
+
+Summary run_on(const Engine& engine, const Job& job, Progress& progress) {
+  return Run(job, progress).summarize([&](Run& run) { run.execute(engine); });
+}
+
+Summary run(const Job& job, Progress& progress) {
+  return run_on({.can_restart_cheaply = true, .stage = stage_in_this_process}, job, progress);
+}
+
+Summary dry_run(const Job& job) {
+  Progress unwatched;
+  return Run(job, unwatched).summarize(&Run::plan_only);
+}
+
+}  // namespace dray

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "dray/job.h"
+#include "engine/pipeline.h"
+#include "engine/reject_log.h"
+
+namespace dray {
+
+// A planned job whose targets have begun, for an engine to move its rows.
+struct Staging {
+  const Job& job;
+  const Budget& budget;
+  Sources& sources;
+  const std::vector<Target*>& targets;
+  Pipeline& pipeline;
+  RejectLog& rejects;
+  Progress& progress;
+  RowCounts& counts;
+  Waits& waits;
+};
+
+// The receipts of each task, in order, with one for each target. Once the log tolerates no more
+// rejects, an engine may stop early.
+using TaskReceipts = std::vector<std::vector<Receipt>>;
+
+struct Engine {
+  bool can_restart_cheaply = false;
+  std::function<TaskReceipts(const Staging&)> stage;
+};
+
+// Plans, locks, recovers and commits, whichever engine moves the rows.
+Summary run_on(const Engine& engine, const Job& job, Progress& progress);
+
+}  // namespace dray

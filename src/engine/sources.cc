@@ -1,0 +1,70 @@
+#include "engine/sources.h"
+
+#include "dray/registry.h"
+#include "engine/sql/database.h"
+
+namespace dray {
+namespace {
+
+// Types settle in one restart; a sink may need one for each of its methods.
+constexpr int kMostRestarts = 8;
+
+TypedSource open_source(const Endpoint& endpoint, const Budget& budget,
+                        const std::vector<std::string>& known_names,
+                        const std::optional<std::string>& state) {
+  const SourceContext context{budget.with_memory(budget.each_source), known_names, state};
+  return {registry().connector_for(endpoint.url).open_source(endpoint, context), budget};
+}
+
+}  // namespace
+
+Sources::Sources(const Job& job, const Budget& budget, const std::vector<std::string>& known_names,
+                 const std::optional<std::string>& state)
+    : input(open_source(job.from, budget, known_names, state)) {
+  for (const auto& [name, endpoint] : job.with) {
+    others.emplace(name, open_source(endpoint, budget, {}, {}));
+  }
+}
+
+std::vector<TypedSource*> Sources::all() {
+  std::vector<TypedSource*> sources = {&input};
+  for (auto& [name, source] : others) sources.push_back(&source);
+  return sources;
+}
+
+bool Sources::stop_sampling() {
+  bool any = false;
+  for (TypedSource* source : all()) any = source->stop_sampling() || any;
+  return any;
+}
+
+void Sources::restarting(const std::function<void()>& attempt, const std::function<void()>& undo) {
+  for (int restarts = 0; restarts < kMostRestarts; ++restarts) {
+    try {
+      attempt();
+      return;
+    } catch (const Restart&) {
+      stop_sampling();
+    } catch (const sql::TypeError&) {
+      if (!stop_sampling()) throw;
+    }
+    trace("starting again");
+    undo();
+  }
+  throw Error(Code::bad_input, input.source().name(), "the job keeps having to start again",
+              "run it once the input and the target have stopped changing");
+}
+
+void Sources::make_replayable() {
+  for (TypedSource* source : all()) source->source().make_replayable();
+}
+
+std::vector<std::string> Sources::notes() {
+  std::vector<std::string> notes = input.notes();
+  for (const auto& [name, source] : others) {
+    for (const std::string& note : source.notes()) notes.push_back(name + ": " + note);
+  }
+  return notes;
+}
+
+}  // namespace dray

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dray/job.h"
+#include "engine/typed_source.h"
+
+namespace dray {
+
+// A job's input, and the other sources that its query names.
+class Sources {
+ public:
+  // `state` is the input's Source::state(), in a task of another process.
+  Sources(const Job& job, const Budget& budget, const std::vector<std::string>& known_names,
+          const std::optional<std::string>& state = {});
+
+  // The input first.
+  std::vector<TypedSource*> all();
+
+  // See TypedSource::stop_sampling().
+  bool stop_sampling();
+  // Calls `attempt` until it needs no restart, with `undo` before each new one.
+  void restarting(const std::function<void()>& attempt, const std::function<void()>& undo);
+
+  void make_replayable();
+  std::vector<std::string> notes();
+
+  TypedSource input;
+  std::map<std::string, TypedSource> others;
+};
+
+}  // namespace dray

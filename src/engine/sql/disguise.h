@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "dray/column.h"
+
+// Values that DuckDB cannot hold travel through it in another form:
+//
+//  - Decimals past 38 digits and nanosecond durations, as a record of one binary member, whose
+//    name gives the type and whose bytes sort as the values do.
+//  - Bytes that are not UTF-8 in a line, as the last 128 private-use characters.
+namespace dray::sql {
+
+Type disguised(const Type& type);
+Column disguised(const Column& column);
+
+// What a query's inputs held, and so its results may.
+struct Disguises {
+  bool lines = false;
+  bool zero_dates = false;
+  std::vector<Type> opaque;
+
+  void add(const Schema& inputs);
+  Type revealed(const Type& type) const;
+};
+
+// `type` is Disguises::revealed() of the column's.
+Column revealed(const Column& column, const Type& type);
+
+}  // namespace dray::sql
