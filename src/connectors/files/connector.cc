@@ -1,0 +1,35 @@
+#include "connectors/files/connector.h"
+
+#include "connectors/files/options.h"
+#include "connectors/files/paths.h"
+#include "connectors/files/sink/sinks.h"
+#include "connectors/files/source/file_source.h"
+
+namespace dray {
+
+Connector files_connector() {
+  using namespace files;
+  return {
+      .name = "files",
+      .summary =
+          "A path, a glob, a file:// URL, or - for stdin or stdout. A folder is read with all that "
+          "is in it. A target with an extension is one file; any other is a folder of parts.",
+      .schemes = {"", "file"},
+      .read_options = read_options(),
+      .write_options = write_options(),
+      .uses_formats = true,
+      .open_source =
+          [](const Endpoint& source, const SourceContext& context) {
+            return open_file_source(locate(source.url), source.options, context);
+          },
+      .open_sink =
+          [](const Endpoint& target, const SinkContext& context) {
+            const Address address = locate(target.url);
+            const auto found = address.system->info(address.path);
+            const bool is_stream = found && found->kind == FileInfo::Kind::stream;
+            return (is_stream ? open_stream_sink : open_staged_sink)(address, target.options,
+                                                                     context);
+          }};
+}
+
+}  // namespace dray

@@ -1,0 +1,108 @@
+#include "connectors/files/paths.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "dray/error.h"
+#include "dray/registry.h"
+
+namespace dray::files {
+namespace {
+
+// Cuts the last extension off `name`, and returns it in lower case.
+std::string cut_extension(std::string_view& name) {
+  const std::size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return {};
+  std::string extension(name.substr(dot + 1));
+  for (char& letter : extension) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  name = name.substr(0, dot);
+  return extension;
+}
+
+template <class Entry>
+const Entry* owner_of(const std::string& extension, const std::deque<Entry>& entries) {
+  for (const Entry& entry : entries) {
+    if (std::ranges::count(entry.extensions, extension) != 0) return &entry;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Address locate(const std::string& url) {
+  constexpr std::string_view kScheme = "file://";
+  FileSystem& local = local_file_system();
+  if (url.empty() || url.find('\0') != std::string::npos) {
+    throw Error(Code::usage, "", dray::quoted(url) + " is not a path",
+                "- stands for stdin or stdout");
+  }
+  if (!same_name(url.substr(0, kScheme.size()), kScheme)) return {&local, url};
+
+  const std::size_t slash = url.find('/', kScheme.size());
+  const std::string host = url.substr(kScheme.size(), slash - kScheme.size());
+  if (slash == std::string::npos || !(host.empty() || same_name(host, "localhost"))) {
+    throw Error(Code::usage, url, "a file URL names a path on this machine, after three slashes",
+                "write file:///folder/name, or just the path");
+  }
+  // Browsers escape such URLs and Hadoop does not, so a name that exists is taken as it stands.
+  const std::string path = url.substr(slash);
+  return local.info(path) ? Address{&local, path} : locate(percent_decoded(path));
+}
+
+std::string join(std::string_view folder, std::string_view name) {
+  std::string path(folder);
+  if (!path.empty() && path.back() != '/') path += '/';
+  return path.append(name);
+}
+
+std::string parent_of(std::string_view path) {
+  return std::string(path.substr(0, std::max<std::size_t>(path.rfind('/'), 1)));
+}
+
+std::string_view last_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::vector<std::string> segments_of(std::string_view path) {
+  std::vector<std::string> segments;
+  for (std::size_t start = 0; start < path.size();) {
+    const std::size_t end = std::min(path.find('/', start), path.size());
+    if (end > start) segments.emplace_back(path.substr(start, end - start));
+    start = end + 1;
+  }
+  return segments;
+}
+
+bool is_within(std::string_view path, std::string_view folder) {
+  return path == folder || path.starts_with(join(folder, ""));
+}
+
+std::string percent_decoded(std::string_view text) {
+  constexpr int kHex = 16;
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    auto byte = static_cast<unsigned char>(text[at]);
+    if (byte == '%' && at + 2 < text.size()) {
+      const char* digits = text.data() + at + 1;
+      unsigned char escaped = 0;
+      if (std::from_chars(digits, digits + 2, escaped, kHex).ptr == digits + 2) {
+        byte = escaped;
+        at += 2;
+      }
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
+Naming naming_of(std::string_view path) {
+  std::string_view name = last_name_of(path);
+  Naming naming{.extension = cut_extension(name)};
+  naming.codec = owner_of(naming.extension, registry().codecs);
+  if (naming.codec != nullptr) naming.extension = cut_extension(name);
+  naming.format = owner_of(naming.extension, registry().formats);
+  return naming;
+}
+
+}  // namespace dray::files

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/files/packing.h"
+#include "dray/format.h"
+#include "dray/sink.h"
+
+namespace dray::files {
+
+// How a target's rows become bytes: its format, codec, columns and routing.
+class Encoding {
+ public:
+  // `file_name` is empty for a folder.
+  Encoding(Options options, Settings settings, std::string file_name);
+
+  // As for Sink, in this order.
+  SinkNeeds needs(const std::string& source_format);
+  SinkPlan plan(const SinkInput& input);
+  void check(const Batch& batch, std::vector<Fault>& faults) const;
+
+  // After plan(), for another process, where restore() takes the place of needs() and plan().
+  void save(Packer& packer) const;
+  void restore(Unpacker& fields);
+
+  const Settings& settings() const { return settings_; }
+  const Format& format() const { return *format_; }
+  bool is_routed() const;
+  std::vector<std::string> route_files() const;
+  // For a part: ".csv.gz".
+  std::string extensions() const;
+  // The codec for the whole of a file; null for none.
+  const Codec* codec_for(std::string_view file_name) const;
+  // Null for a text file without columns, which stays empty.
+  std::unique_ptr<Encoder> make_encoder() const;
+
+ private:
+  const Format& choose_format(const std::string& source_format) const;
+  void check_options() const;
+  const Codec* chosen_codec() const;
+  std::optional<Fault> fault_in(std::string_view routed_name) const;
+
+  Options options_;
+  Settings settings_;
+  std::string file_name_;
+  const Format* format_ = nullptr;
+  Schema schema_;
+  std::unique_ptr<Encoder> checker_;
+};
+
+}  // namespace dray::files

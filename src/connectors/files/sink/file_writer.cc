@@ -1,0 +1,245 @@
+#include "connectors/files/sink/file_writer.h"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <utility>
+
+#include "connectors/files/sink/routes.h"
+#include "dray/error.h"
+
+namespace dray::files {
+namespace {
+
+constexpr std::size_t kMostHeldOpen = 16;
+constexpr std::size_t kWriteBehindBytes = std::size_t{8} << 20;
+constexpr std::size_t kCompressorBytes = std::size_t{4} << 20;
+// Waiting for the disk takes no CPU, and a file system commits waiting files together.
+constexpr std::size_t kSyncThreads = 16;
+
+// With what its parts cost, which outweighs the values of a few rows.
+std::size_t footprint(const Batch& batch) {
+  constexpr std::size_t kAllocations = 512;
+  return batch.bytes() + batch.columns.size() * (sizeof(Column) + kAllocations);
+}
+
+// An eighth of the memory goes to each of: gathered batches, uncompressed bytes, unstored bytes,
+// writing behind, and compressors. The rest is for encoding.
+class FileWriter final : public Writer {
+ public:
+  FileWriter(const Encoding& encoding, WriterTask task)
+      : encoding_(encoding),
+        task_(std::move(task)),
+        share_(encoding.settings().memory / 8),
+        piece_bytes_(std::min(wanted_piece_bytes(encoding), share_)),
+        shared_{.destination = task_.destination, .compressors = &compressors_},
+        compressors_(encoding.settings().threads, pending(share_, kCompressorBytes)),
+        encoders_(
+            encoding.settings().threads,
+            pending(3 * share_, 2 * std::max(piece_bytes_, encoding.settings().batch_bytes))) {
+    for (const std::string& name : task_.files) file_named(name);
+  }
+
+  void write(Batch batch) override {
+    rows_ += batch.rows();
+    batch.origin.reset();
+    std::vector<Share> shares = share_out(batch);
+    if (piece_bytes_ == 0) return encode(std::move(batch), std::move(shares));
+    for (const Share& share : shares) gather(*share.file, rows_of(batch, share));
+    relieve(gathered_bytes_, &File::gathered_bytes, [&](File& file) { encode_gathered(file); });
+  }
+
+  Receipt finish() override {
+    for (File& file : files_) encode_gathered(file);
+    encoders_.drain();
+    for (File& file : files_) {
+      if (file.encoder) file.encoder->end(file.outlet);
+      file.encoder.reset();
+      file.outlet.end();
+      relieve_outlets();
+    }
+    compressors_.drain();
+    close_files();
+    Staged staged{.folder = task_.folder};
+    for (const File& file : files_) staged.files.push_back({file.outlet.name(), file.header_bytes});
+    return {.rows_written = rows_, .staged = staged.pack()};
+  }
+
+ private:
+  struct File {
+    Outlet outlet;
+    std::unique_ptr<Encoder> encoder;
+    std::vector<Batch> gathered;
+    std::size_t gathered_bytes = 0;
+    std::uint64_t header_bytes = 0;
+  };
+
+  // The rows of a batch that go to one file.
+  struct Share {
+    File* file;
+    RowList rows;  // None for all.
+  };
+
+  // A piece may point into its batches.
+  struct Encoded {
+    File* file;
+    std::vector<Batch> batches;
+    Encoder::Piece piece;
+  };
+
+  static std::size_t wanted_piece_bytes(const Encoding& encoding) {
+    const std::unique_ptr<Encoder> encoder = encoding.make_encoder();
+    return encoder ? encoder->piece_bytes() : 0;
+  }
+
+  static Batch rows_of(const Batch& batch, const Share& share) {
+    return share.rows.empty() ? batch : take(batch, share.rows);
+  }
+
+  std::size_t pending(std::size_t memory, std::size_t bytes_each) const {
+    return std::clamp<std::size_t>(memory / bytes_each, 1, encoding_.settings().threads + 1);
+  }
+
+  File& file_named(std::string_view name) {
+    if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
+    if (files_.size() == kMaxRoutedFiles) {
+      throw Error(Code::limit, "option route", "it gives more than 100,000 file names",
+                  "route by something coarser, such as the day instead of the second");
+    }
+    File& file = files_.emplace_back(Outlet(shared_, std::string(name), encoding_.codec_for(name)),
+                                     encoding_.make_encoder());
+    by_name_[file.outlet.name()] = &file;
+    if (files_.size() <= kMostHeldOpen) {
+      const std::size_t buffer_bytes = std::min(kWriteBehindBytes, share_ - write_behind_bytes_);
+      write_behind_bytes_ += buffer_bytes;
+      file.outlet.hold_open(buffer_bytes);
+    }
+    if (file.encoder) file.encoder->begin(file.outlet);
+    if (task_.may_continue) {
+      file.outlet.compress();
+      compressors_.drain();
+      file.header_bytes = file.outlet.size();
+    }
+    return file;
+  }
+
+  // Takes the route off the batch.
+  std::vector<Share> share_out(Batch& batch) {
+    if (!encoding_.is_routed()) return {{&file_named(task_.file_name), {}}};
+    const Column column = std::move(batch.columns.back());
+    batch.columns.pop_back();
+    const Routes routes(column);
+    if (routes.names.size() == 1) return {{&file_named(routes.names.front()), {}}};
+    std::vector<Share> shares;
+    for (RowList& rows : routes.rows()) {
+      shares.push_back({&file_named(routes.names[shares.size()]), std::move(rows)});
+    }
+    return shares;
+  }
+
+  void encode(Batch batch, std::vector<Share> shares) {
+    encoders_.submit([this, batch = std::move(batch), shares = std::move(shares)] {
+      std::vector<Encoded> parts;
+      parts.reserve(shares.size());
+      for (const Share& share : shares) {
+        parts.push_back({share.file, {}, {}});
+        parts.back().batches.push_back(rows_of(batch, share));
+      }
+      return encode_now(std::move(parts));
+    });
+  }
+
+  void gather(File& file, Batch batch) {
+    const std::size_t bytes = footprint(batch);
+    file.gathered.push_back(std::move(batch));
+    file.gathered_bytes += bytes;
+    gathered_bytes_ += bytes;
+    if (file.gathered_bytes >= piece_bytes_) encode_gathered(file);
+  }
+
+  void encode_gathered(File& file) {
+    if (file.gathered.empty()) return;
+    gathered_bytes_ -= std::exchange(file.gathered_bytes, 0);
+    std::vector<Encoded> parts;
+    parts.push_back({&file, std::exchange(file.gathered, {}), {}});
+    encoders_.submit(
+        [this, parts = std::move(parts)]() mutable { return encode_now(std::move(parts)); });
+  }
+
+  // On any thread. The step appends the bytes.
+  Workers::Step encode_now(std::vector<Encoded> parts) {
+    for (Encoded& part : parts) part.piece = part.file->encoder->encode(part.batches);
+    return [this, parts = std::move(parts)] {
+      for (const Encoded& part : parts) part.piece(part.file->outlet);
+      relieve_outlets();
+    };
+  }
+
+  void relieve_outlets() {
+    relieve(
+        shared_.uncompressed_bytes,
+        [](const File& file) { return file.outlet.uncompressed_bytes(); },
+        [](File& file) { file.outlet.compress(); });
+    relieve(
+        shared_.unstored_bytes, [](const File& file) { return file.outlet.unstored_bytes(); },
+        [](File& file) { file.outlet.store(); });
+  }
+
+  // Once the files together hold too much, frees at least half: that of the fuller ones.
+  template <class Held, class Flush>
+  void relieve(std::size_t total, Held held, Flush flush) {
+    if (total <= share_) return;
+    const std::size_t little = total / files_.size() / 2;
+    for (File& file : files_) {
+      if (std::invoke(held, file) > little) flush(file);
+    }
+  }
+
+  void close_files() {
+    if (files_.size() == 1) return files_.front().outlet.close();
+    Workers closers(kSyncThreads, 2 * kSyncThreads);
+    for (File& file : files_) {
+      throw_if_stopped();
+      closers.submit([&file] {
+        file.outlet.close();
+        return Workers::Step();
+      });
+    }
+    closers.drain();
+  }
+
+  const Encoding& encoding_;
+  WriterTask task_;
+  std::size_t share_;
+  std::size_t piece_bytes_;
+  Outlet::Shared shared_;
+  std::deque<File> files_;
+  std::unordered_map<std::string_view, File*> by_name_;
+  std::uint64_t rows_ = 0;
+  std::size_t gathered_bytes_ = 0;
+  std::size_t write_behind_bytes_ = 0;
+  Workers compressors_;  // These two come last, so that they stop before the files go.
+  Workers encoders_;
+};
+
+}  // namespace
+
+std::string Staged::pack() const {
+  Packer packer;
+  packer.text(folder);
+  for (const File& file : files) packer.text(file.name).number(file.header_bytes);
+  return packer.packed();
+}
+
+Staged Staged::unpack(const std::string& packed) {
+  Unpacker fields(packed);
+  Staged staged{.folder = fields.text()};
+  while (!fields.at_end()) staged.files.push_back({fields.text(), fields.number()});
+  return staged;
+}
+
+std::unique_ptr<Writer> open_file_writer(const Encoding& encoding, WriterTask task) {
+  return std::make_unique<FileWriter>(encoding, std::move(task));
+}
+
+}  // namespace dray::files

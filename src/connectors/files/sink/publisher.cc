@@ -1,0 +1,249 @@
+#include "connectors/files/sink/publisher.h"
+
+#include <algorithm>
+
+#include "dray/error.h"
+
+namespace dray::files {
+namespace {
+
+using Step = RunEntry::Step;
+
+bool was_renamed_into_place(const Target& target, const RunEntry& entry) {
+  return entry.step == Step::prepared && entry.witness == target.witness_at(target.path);
+}
+
+RunRecord record_of(const Target& target, const RunEntry& entry) {
+  RunRecord run = entry.run;
+  run.phase = RunRecord::Phase::staging;
+  if (entry.is_decided() || was_renamed_into_place(target, entry)) {
+    run.phase = entry.is_over() ? RunRecord::Phase::finished : RunRecord::Phase::published;
+    if (!target.is_folder && entry.witness != target.witness_at(target.path)) run.replaced = true;
+  }
+  return run;
+}
+
+}  // namespace
+
+std::string staged_file_name(const Target& target) {
+  return std::string(last_name_of(target.name));
+}
+
+void refuse_existing(const Target& target) {
+  throw Error(Code::conflict, target.name, "the target already exists",
+              target.is_folder ? "add --mode overwrite to replace it, or --mode append to add to it"
+                               : "add --mode overwrite to replace it");
+}
+
+Publisher::Publisher(const Target& target, std::chrono::milliseconds timeout)
+    : target_(target), system_(target.system), kept_(target), journal_(target, timeout) {
+  recover();
+}
+
+Publisher::~Publisher() {
+  try {
+    abort();
+  } catch (const std::exception& error) {
+    trace(error.what());  // The journal stays, and the next run on this target tidies up.
+  }
+}
+
+std::vector<RunRecord> Publisher::records() {
+  std::vector<RunEntry> entries = kept_.read();
+  for (const RunEntry& entry : journal_.entries()) {
+    if (entry.step != Step::published) continue;
+    // Its record may be kept already, but it has not cleaned up.
+    std::erase_if(entries,
+                  [&](const RunEntry& kept) { return kept.run.instance == entry.run.instance; });
+    entries.push_back(entry);
+  }
+  std::vector<RunRecord> records;
+  records.reserve(entries.size());
+  for (const RunEntry& entry : entries) records.push_back(record_of(target_, entry));
+  std::ranges::stable_sort(records, {}, &RunRecord::started);
+  return records;
+}
+
+void Publisher::begin(const RunRecord& run) {
+  own_ = &journal_.add(run);
+  system_.remove(target_.staging());
+  // What is staged for a private folder is private too.
+  const bool has_model = target_.is_folder && system_.info(target_.path);
+  system_.make_folder(target_.staging(), has_model ? target_.path : "");
+}
+
+void Publisher::prepare(const std::string& staged, std::uint64_t rows, bool displaces) {
+  RunEntry& entry = *own_;
+  entry.staged = staged;
+  entry.run.rows = rows;
+  entry.displaces = displaces;
+  if (target_.is_folder) {
+    const std::string folder = output_of(entry);
+    if (entry.run.mode == Mode::overwrite) kept_.retire(folder);
+    system_.create(join(folder, kSuccess), {})->close();
+    system_.sync_folder(folder);
+    system_.sync_folder(target_.staging());
+  }
+  entry.witness = target_.witness_at(output_of(entry));
+  journal_.record(entry, Step::prepared);
+  journal_.sync();
+  system_.sync_folder(parent_of(target_.journal));
+}
+
+void Publisher::publish() {
+  RunEntry& entry = *own_;
+  try {
+    if (rename_into_place(entry)) {
+      entry.step = Step::published;
+    } else if (entry.run.mode == Mode::create) {
+      refuse_existing(target_);
+    } else {
+      decide(entry, entry.run.mode == Mode::append ? Step::moving : Step::clearing);
+    }
+    complete(entry);
+  } catch (const Error& error) {
+    // A network file system may report a failure for a rename that it did.
+    if (was_renamed_into_place(target_, entry)) entry.step = Step::published;
+    if (!entry.is_decided()) throw;
+    throw Error(Code::partial, error.where(), error.problem(),
+                "the new rows may show already; run the same command again to finish the job");
+  }
+}
+
+void Publisher::finish(const RunRecord& run, bool keep_record) {
+  const bool stays = keep_record || run.mode == Mode::append || !run.run_id.empty();
+  if (!stays) kept_.forget(run.instance);
+  auto& entries = journal_.entries();
+  const auto entry = std::ranges::find_if(entries, [&](const RunEntry& known) {
+    return known.step == Step::published && known.run.instance == run.instance;
+  });
+  if (entry == entries.end()) return;
+
+  const bool is_own = &*entry == own_;
+  if (is_own) system_.remove(target_.staging());
+  if (!target_.is_folder) {
+    for (const RunEntry& kept : kept_.read()) {
+      if (kept.run.run_id.empty() && record_of(target_, kept).replaced)
+        kept_.forget(kept.run.instance);
+    }
+  }
+  // A record must not bring back a folder that the user has removed.
+  if (stays && system_.info(target_.path)) {
+    RunEntry finished = *entry;
+    finished.step = Step::finished;
+    kept_.keep(finished);
+  }
+  if (keep_record) return journal_.record(*entry, Step::finished);
+  journal_.end(*entry, Step::finished);
+  if (is_own) journal_.close();
+}
+
+void Publisher::abort() {
+  if (own_ == nullptr || own_->is_decided()) return;
+  system_.remove(target_.staging());
+  journal_.end(*own_, Step::aborted);
+  own_ = nullptr;
+}
+
+std::vector<RunRecord> Publisher::unfinished(const Target& target) {
+  const std::vector<RunEntry> entries =
+      parse_entries(read_file(target.system, target.journal), target.journal);
+  std::vector<RunRecord> records;
+  for (const RunEntry& entry : entries) {
+    if (entry.is_over()) continue;
+    records.push_back(record_of(target, entry));
+    records.back().alive = &entry == &entries.back() && target.system.is_locked(target.journal);
+  }
+  return records;
+}
+
+void Publisher::recover() {
+  for (RunEntry& entry : journal_.entries()) {
+    if (entry.step == Step::published) continue;
+    if (entry.is_decided() || was_renamed_into_place(target_, entry)) complete(entry);
+  }
+  system_.remove(target_.staging());
+  for (RunEntry& entry : journal_.entries()) {
+    if (!entry.is_decided()) journal_.end(entry, Step::aborted);
+  }
+}
+
+// False, with nothing changed, if one rename cannot do it.
+bool Publisher::rename_into_place(const RunEntry& entry) {
+  const std::string output = output_of(entry);
+  const bool replaces = entry.run.mode == Mode::overwrite;
+  if (replaces && !target_.is_folder) {
+    system_.rename(output, target_.path);
+    return true;
+  }
+  if (target_.stages_inside) return false;
+  if (!system_.info(target_.path) && system_.rename_new(output, target_.path)) return true;
+  return replaces && system_.exchange(output, target_.path);
+}
+
+void Publisher::decide(RunEntry& entry, Step step) {
+  journal_.record(entry, step);
+  journal_.sync();
+}
+
+// Carries a decided run through to Step::published. May be repeated from any point.
+void Publisher::complete(RunEntry& entry) {
+  if (entry.step == Step::clearing) {
+    clear_folder();
+    decide(entry, Step::moving);
+  }
+  const bool moves = entry.step == Step::moving;
+  if (moves) {
+    move_files(output_of(entry));
+    if (entry.displaces) kept_.retire(target_.path);
+  } else {
+    system_.sync_folder(parent_of(target_.path));
+  }
+  for (RunEntry& earlier : journal_.entries()) {
+    if (!entry.displaces || &earlier == &entry || earlier.step != Step::published) continue;
+    earlier.run.replaced = true;
+    journal_.record(earlier, Step::published);
+  }
+  journal_.record(entry, Step::published);
+}
+
+void Publisher::clear_folder() {
+  if (!system_.info(target_.path)) return;
+  system_.remove(join(target_.path, kSuccess));
+  for (const FileInfo& entry : system_.list(target_.path)) {
+    const std::string path = join(target_.path, entry.name);
+    if (entry.name != kRecordFolder && path != target_.journal && path != target_.staging()) {
+      system_.remove(path);
+    }
+  }
+  system_.sync_folder(target_.path);
+}
+
+void Publisher::move_files(const std::string& from) {
+  const std::string success = join(from, kSuccess);
+  if (system_.info(success)) {  // It goes last.
+    MadeFolders made(system_);
+    made.make(target_.path);
+    std::vector<FileInfo> files = system_.list(from);
+    std::erase_if(files, [](const FileInfo& file) { return is_hidden(file.name); });
+    if (files.size() > 1) system_.remove(join(target_.path, kSuccess));
+    for (const FileInfo& file : files) {
+      const std::string path = join(target_.path, file.name);
+      if (!system_.rename_new(join(from, file.name), path)) {
+        throw Error(Code::conflict, path,
+                    "another program made this file while dray was adding one of that name",
+                    "move it away, and run the job again");
+      }
+    }
+    system_.sync_folder(target_.path);
+    system_.rename(success, join(target_.path, kSuccess));
+  }
+  if (system_.info(target_.path)) system_.sync_folder(target_.path);
+}
+
+std::string Publisher::output_of(const RunEntry& entry) const {
+  const std::string folder = join(target_.staging(), entry.staged);
+  return target_.is_folder ? folder : join(folder, staged_file_name(target_));
+}
+
+}  // namespace dray::files

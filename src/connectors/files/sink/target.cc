@@ -1,0 +1,102 @@
+#include "connectors/files/sink/target.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "dray/digest.h"
+#include "dray/error.h"
+
+namespace dray::files {
+namespace {
+
+bool has_extension(std::string_view name) {
+  const std::size_t dot = name.rfind('.');
+  return dot != std::string_view::npos && dot > 0 && dot + 1 < name.size();
+}
+
+// Leaves room for our suffixes within a name's 255 bytes.
+std::string shortened(std::string_view name) {
+  constexpr std::size_t kLongest = 200;
+  return name.size() <= kLongest ? std::string(name) : digest_of(name);
+}
+
+std::mutex owners_mutex;
+std::multiset<std::string> owners;  // Each made folder, once for every target in it.
+
+}  // namespace
+
+Target::Target(const Address& address)
+    : system(*address.system),
+      name(address.path),
+      path(system.canonical(address.path)),
+      is_folder(!has_extension(last_name_of(address.path))),
+      journal(join(parent_of(path), "." + shortened(last_name_of(path)) + ".dray")) {
+  const std::optional<FileInfo> found = system.info(path);
+  if (!is_folder || !found || found->kind != FileInfo::Kind::folder) return;
+  const std::string inner = join(path, ".dray");
+  stages_inside = system.info(inner) || !system.can_stage_beside(path);
+  if (stages_inside) journal = inner;
+}
+
+std::string Target::witness_at(const std::string& location) const {
+  const auto found = system.info(is_folder ? join(location, kSuccess) : location);
+  return found ? fmt::format("{} {} {}", found->id, found->size, found->modified) : "";
+}
+
+std::string read_file(FileSystem& system, const std::string& path) {
+  try {
+    const std::shared_ptr<const RandomAccessFile> file = system.open(path);
+    std::string bytes(file->size(), '\0');
+    file->read_at(0, bytes.data(), bytes.size());
+    return bytes;
+  } catch (const Error&) {
+    if (system.info(path)) throw;
+    return {};
+  }
+}
+
+MadeFolders::~MadeFolders() {
+  std::ranges::sort(owned_, std::greater());  // Inner folders first.
+  const std::scoped_lock lock(owners_mutex);
+  for (const std::string& folder : owned_) {
+    owners.erase(owners.find(folder));
+    try {
+      if (!owners.contains(folder)) system_.remove_folder_if_empty(folder);
+    } catch (const Error& error) {
+      trace(error.what());
+    }
+  }
+}
+
+void MadeFolders::make(const std::string& folder) {
+  if (folder == "/") return;
+  const std::string parent = parent_of(folder);
+  make(parent);
+  const std::optional<FileInfo> found = system_.info(folder);
+  if (found && found->kind != FileInfo::Kind::folder) {
+    throw Error(Code::io, folder, "this is not a folder, so nothing can be written in it");
+  }
+  const bool made = !found && system_.make_folder(folder, "");
+  {
+    const std::scoped_lock lock(owners_mutex);
+    if (made || owners.contains(folder)) own(folder);
+  }
+  if (made) system_.sync_folder(parent);
+}
+
+void MadeFolders::adopt(std::string folder, std::size_t count) {
+  const std::scoped_lock lock(owners_mutex);
+  for (; count > 0 && folder != "/"; --count, folder = parent_of(folder)) own(folder);
+}
+
+void MadeFolders::own(const std::string& folder) {
+  if (std::ranges::count(owned_, folder) != 0) return;
+  owned_.push_back(folder);
+  owners.insert(folder);
+}
+
+}  // namespace dray::files

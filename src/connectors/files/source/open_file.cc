@@ -1,0 +1,86 @@
+#include "connectors/files/source/open_file.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/files/options.h"
+#include "connectors/files/source/inputs.h"
+#include "dray/error.h"
+#include "dray/registry.h"
+
+namespace dray::files {
+namespace {
+
+const Format& format_of(const Input& input, const Naming& naming, const FileOpener& opener) {
+  if (opener.options.has(kReadFormat)) return registry().format(opener.options.text(kReadFormat));
+  if (naming.format != nullptr) return *naming.format;
+  for (const Format& format : registry().formats) {
+    if (!format.magic.empty() && input.head(format.magic.size()).view() == format.magic) {
+      return format;
+    }
+  }
+  const Format* leading = opener.leading_format;
+  return leading != nullptr && leading->magic.empty() ? *leading : registry().format("csv");
+}
+
+void check_options(const Options& options, const Format& format) {
+  OptionList declared = read_options();
+  declared.insert(declared.end(), format.read_options.begin(), format.read_options.end());
+  options.check(declared, "a source in the format " + format.name);
+}
+
+bool has_a_record(const Decoder& decoder, const Settings& settings) {
+  const std::unique_ptr<Splitter> splitter = decoder.split(settings.batch_bytes);
+  while (const std::optional<Split> split = splitter->next()) {
+    const std::unique_ptr<Reader> reader = decoder.open(*split, {});
+    while (const std::optional<Batch> batch = reader->next()) {
+      if (batch->rows() > 0 || !batch->rejects.empty()) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::shared_ptr<OpenFile> FileOpener::open(const SourceFile& file,
+                                           std::shared_ptr<const Input> input) const {
+  if (!input) input = open_input(*system, file, options, settings);
+  const Naming naming = naming_of(file.name);
+  const Format& format = format_of(*input, naming, *this);
+  const bool follows = &format == leading_format;
+  if (!follows && (!file.is_empty() || naming.format != nullptr)) check_options(options, format);
+  auto opened = std::make_shared<OpenFile>(file, &format, input);
+  if (format.magic.empty() || !input->head(1).empty()) {
+    opened->decoder = format.decode(std::move(input), {.options = options,
+                                                       .settings = settings,
+                                                       .known_names = known_names,
+                                                       .extension = naming.extension,
+                                                       .state = follows ? state : std::nullopt});
+  }
+  return opened;
+}
+
+bool holds_rows(const Address& address, const Options& options, const Settings& settings) {
+  FileOpener opener{.system = address.system, .settings = settings};
+  bool found = false;
+  try {
+    visit_files(address, [&](const SourceFile& file) {
+      if (file.is_empty()) return true;
+      const std::shared_ptr<OpenFile> opened = opener.open(file);
+      if (opened->input->head(1).empty()) return true;
+      // Only a single file's lone line can be a header, and not if it is written without one.
+      const bool is_bare_text = !opened->format->typed &&
+                                (file.name != address.path || options.values().contains("header"));
+      found = is_bare_text || has_a_record(*opened->decoder, settings);
+      return !found;
+    });
+  } catch (const Error& error) {
+    if (error.code() == Code::interrupted) throw;
+    return true;
+  } catch (const Restart&) {
+    return true;
+  }
+  return found;
+}
+
+}  // namespace dray::files
