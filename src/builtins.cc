@@ -1,6 +1,7 @@
 #include "connectors/files/connector.h"
 #include "dray/registry.h"
 #include "formats/codecs/codecs.h"
+#include "formats/text/formats.h"
 
 namespace dray {
 
@@ -9,6 +10,7 @@ Registry& registry() {
     Registry all;
     all.connectors.push_back(files_connector());
     all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
+    all.formats.insert(all.formats.begin(), {csv_format(), tsv_format(), lines_format()});
     return all;
   }();
   return built_in;

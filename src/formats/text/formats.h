@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dray/format.h"
+
+namespace dray {
+
+Format csv_format();
+Format tsv_format();
+Format lines_format();
+
+}  // namespace dray
