@@ -1,0 +1,30 @@
+"""Each layer of the source includes only those below it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+ALLOWED = {
+    "include/dray": ["dray/"],
+    "src/core": ["dray/", "core/"],
+    "src/clients": ["dray/error.h", "dray/buffer.h", "dray/settings.h", "clients/"],
+    "src/formats": ["dray/", "core/", "formats/"],
+    "src/connectors/files": ["dray/", "connectors/files/"],
+    "src/connectors/mysql": ["dray/", "connectors/mysql/", "clients/mysql/"],
+    "src/engine": ["dray/", "core/", "engine/"],
+    "src/cli": ["dray/", "core/", "cli/"],
+}
+
+
+@pytest.mark.parametrize("layer", ALLOWED)
+def test_includes(layer):
+    includes = [
+        (path.name, name)
+        for path in (ROOT / layer).rglob("*.[ch]*")
+        for name in re.findall(r'#include "(.*)"', path.read_text())
+    ]
+    assert includes
+    assert [pair for pair in includes if not pair[1].startswith(tuple(ALLOWED[layer]))] == []

@@ -1,0 +1,81 @@
+"""Peak memory stays within `memory`, and what spills leaves nothing behind."""
+
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+pytestmark = pytest.mark.memory
+MIB = 1 << 20
+
+
+def peak_of(dray, *args):
+    # A child of pytest would inherit pytest's own peak, so a small Python starts it.
+    Path("spill").mkdir(exist_ok=True)
+    script = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
+    script += "[2].ru_maxrss)"
+    command = [sys.executable, "-Sc", script, dray.program, *args, "--temp-dir", "spill", "--quiet"]
+    result = subprocess.run(command, env=dray.env, capture_output=True, text=True, check=True)
+    assert result.stderr == ""
+    assert os.listdir("spill") == []
+    return int(result.stdout) * 1024
+
+
+@pytest.fixture(scope="module")
+def big(tmp_path_factory):
+    """About 270 MB: twice the memory that the jobs get."""
+    path = tmp_path_factory.mktemp("big") / "big.csv"
+    duckdb.sql(
+        "copy (select i as id, md5(i::varchar) as key, repeat(md5((i * 3)::varchar), 3) as note"
+        f" from range(2000000) t(i)) to '{path}'"
+    )
+    yield path
+    path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("steps", "query"),
+    [
+        ([], "id, key, note from input"),
+        (["--order-by", "key"], "id, key, note from input order by key"),
+        (["--order-by", "key", "--threads", "64"], "id, key, note from input order by key"),
+        (
+            ["--group-by", "key, note", "--select", "key, note, sum(id)::bigint as id"],
+            "key, note, id from input",
+        ),
+    ],
+)
+def test_large_input(dray, big, steps, query):
+    assert peak_of(dray, "copy", big, "out.parquet", "--memory", "192MiB", *steps) <= 192 * MIB
+    expected = duckdb.sql(f"with input as (from '{big}') select {query}").to_arrow_table()
+    found = pq.read_table("out.parquet")
+    if "--group-by" in steps:
+        found = found.sort_by("id")
+    assert found.equals(expected)
+
+
+def test_large_records(dray):
+    chance = random.Random(1)
+    lines = [chance.randbytes(3 * MIB).hex() for _ in range(40)]
+    Path("in.txt").write_text("\n".join(lines) + "\n")
+    job = ["copy", "in.txt", "out.txt", "-r", "format=lines", "--order-by", "line"]
+    assert peak_of(dray, *job, "--memory", "128MiB", "--threads", "8") <= 128 * MIB
+    assert Path("out.txt").read_text().split() == sorted(lines)
+
+
+def test_a_killed_query_is_swept_by_the_next(dray):
+    Path("in.csv").write_text("n\n1\n")
+    Path("spill").mkdir()
+    query = ["copy", "in.csv", "-", "--temp-dir", "spill", "--sql"]
+    with dray.start(*query, "select * from input, range(1000000000000)") as endless:
+        endless.stdout.read(1)
+        dray(*query, "from input")
+        assert len(os.listdir("spill")) == 1  # The live run's is spared.
+        endless.kill()
+    dray(*query, "from input")
+    assert os.listdir("spill") == []
