@@ -1,4 +1,5 @@
 #include "connectors/files/connector.h"
+#include "connectors/mysql/connector.h"
 #include "dray/registry.h"
 #include "formats/codecs/codecs.h"
 #include "formats/text/formats.h"
@@ -11,6 +12,7 @@ Registry& registry() {
     all.connectors.push_back(files_connector());
     all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
     all.formats.insert(all.formats.begin(), {csv_format(), tsv_format(), lines_format()});
+    all.connectors.push_back(mysql_connector());
     return all;
   }();
   return built_in;

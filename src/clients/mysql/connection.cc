@@ -1,0 +1,200 @@
+#include "clients/mysql/connection.h"
+
+#include <errmsg.h>
+#include <fmt/format.h>
+#include <mysql.h>
+#include <mysqld_error.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <new>
+#include <utility>
+
+#include "clients/mysql/tls.h"
+#include "dray/settings.h"
+
+namespace dray::mysql {
+namespace {
+
+std::string hint_for(unsigned number) {
+  switch (number) {
+    case ER_ACCESS_DENIED_ERROR:
+      return "check the user and the password, which comes from the URL, password_file, "
+             "~/.my.cnf or MYSQL_PWD; in a URL, write % as %25";
+    case ER_BAD_DB_ERROR:
+      return "check the name, or create the database first";
+    case ER_DBACCESS_DENIED_ERROR:
+    case ER_TABLEACCESS_DENIED_ERROR:
+    case ER_COLUMNACCESS_DENIED_ERROR:
+      return "check the name, or have the privilege granted";
+    case ER_LOCK_WAIT_TIMEOUT:
+      return "another transaction holds a lock; try again, or raise lock_timeout";
+    case CR_CONNECTION_ERROR:
+    case CR_CONN_HOST_ERROR:
+    case CR_UNKNOWN_HOST:
+      return "check the host and port, and that the server is running";
+    case CR_SSL_CONNECTION_ERROR:
+      return "check ssl_mode and ssl_ca";
+    case ER_LOCK_DEADLOCK:
+    case CR_SERVER_GONE_ERROR:
+    case CR_SERVER_LOST:
+      return "run the same command again";
+    default:
+      return {};
+  }
+}
+
+MYSQL* new_handle() {
+  // Not thread-safe, so it must not be left to the first mysql_init().
+  static const bool initialized = mysql_library_init(0, nullptr, nullptr) == 0;
+  MYSQL* handle = initialized ? mysql_init(nullptr) : nullptr;
+  if (handle == nullptr) throw std::bad_alloc();
+  return handle;
+}
+
+// With any of the four callbacks missing, the library would open whichever file the server names.
+void refuse_local_files(MYSQL* handle) {
+  const unsigned off = 0;
+  mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &off);
+  mysql_set_local_infile_handler(
+      handle, [](void**, const char*, void*) { return 1; },
+      [](void*, char*, unsigned) { return -1; }, [](void*) {},
+      [](void*, char* message, unsigned size) {
+        *fmt::format_to_n(message, size - 1, "the server asked for a local file").out = '\0';
+        return CR_UNKNOWN_ERROR;
+      },
+      nullptr);
+}
+
+// Keeps firewalls from dropping an idle connection, and finds a server that has vanished.
+void keep_alive(int socket) {
+  const int on = 1;
+  const int idle_seconds = 60;
+  const int seconds_between = 10;
+  setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
+  setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &seconds_between, sizeof seconds_between);
+}
+
+}  // namespace
+
+ServerError::ServerError(std::string where, unsigned number, std::string sqlstate,
+                         std::string message)
+    : Error(Code::server, std::move(where), fmt::format("{} (MySQL error {})", message, number),
+            hint_for(number)),
+      number_(number),
+      sqlstate_(std::move(sqlstate)),
+      message_(std::move(message)) {}
+
+std::string identifier(std::string_view name) {
+  std::string out = "`";
+  for (const char byte : name) out.append(byte == '`' ? 2 : 1, byte);
+  return out + '`';
+}
+
+std::string literal(std::string_view text) {
+  std::string out = "'";
+  for (const char byte : text) out.append(byte == '\'' || byte == '\\' ? 2 : 1, byte);
+  return out + '\'';
+}
+
+Connection::Connection(const Login& login, std::string where)
+    : handle_(new_handle(), mysql_close), where_(std::move(where)) {
+  MYSQL* handle = handle_.get();
+  const unsigned protocol = MYSQL_PROTOCOL_TCP;
+  const unsigned connect_seconds = 20;
+  const std::size_t largest_packet = std::size_t{1} << 30;
+  mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
+  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &connect_seconds);
+  mysql_options(handle, MYSQL_OPT_MAX_ALLOWED_PACKET, &largest_packet);
+  mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "dray");
+  refuse_local_files(handle);
+  configure_tls(handle, login);
+  if (mysql_real_connect(handle, login.host.c_str(), login.user.c_str(),
+                         login.password.value_or("").c_str(), login.database.c_str(), login.port,
+                         nullptr, 0) == nullptr) {
+    throw_if_stopped();
+    fail();
+  }
+  keep_alive(mysql_get_socket(handle));
+}
+
+std::vector<Row> Connection::query(std::string_view sql) {
+  constexpr std::size_t kLongestTraced = 400;
+  trace(fmt::format("mysql: {}", sql.substr(0, kLongestTraced)));
+  MYSQL* handle = handle_.get();
+  if (mysql_send_query(handle, sql.data(), sql.size()) != 0) fail();
+  await_reply();
+  if (mysql_field_count(handle) == 0) return {};
+  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(handle),
+                                                                mysql_free_result);
+  if (!result) fail();
+  std::vector<Row> rows;
+  while (MYSQL_ROW values = mysql_fetch_row(result.get())) {
+    const unsigned long* lengths = mysql_fetch_lengths(result.get());
+    Row& row = rows.emplace_back(mysql_num_fields(result.get()));
+    for (std::size_t at = 0; at < row.size(); ++at) {
+      if (values[at] != nullptr) row[at].emplace(values[at], lengths[at]);
+    }
+  }
+  return rows;
+}
+
+std::optional<std::string> Connection::value(std::string_view sql) {
+  const std::vector<Row> rows = query(sql);
+  return rows.empty() ? std::nullopt : rows[0][0];
+}
+
+std::uint64_t Connection::execute(std::string_view sql) {
+  query(sql);
+  return mysql_affected_rows(handle_.get());
+}
+
+unsigned Connection::error_of(std::string_view sql) {
+  try {
+    query(sql);
+    return 0;
+  } catch (const ServerError& error) {
+    if (lost_) throw;
+    return error.number();
+  }
+}
+
+std::vector<ServerError> Connection::warnings() {
+  const unsigned count = mysql_warning_count(handle_.get());
+  std::vector<ServerError> all;
+  if (count == 0) return all;
+  for (const Row& row : query("SHOW WARNINGS")) {
+    all.emplace_back(where_, std::stoul(row[1].value_or("")), "01000", row[2].value_or(""));
+  }
+  if (all.size() < count) all.emplace_back(where_, ER_UNKNOWN_ERROR, "01000", "the server warned");
+  return all;
+}
+
+void Connection::await_reply() {
+  constexpr int kPatienceMs = 100;
+  pollfd socket{.fd = mysql_get_socket(handle_.get()), .events = POLLIN};
+  while (stoppable_ && poll(&socket, 1, kPatienceMs) <= 0) {
+    if (!stop_requested()) continue;
+    lost_ = true;
+    shutdown(socket.fd, SHUT_RDWR);
+    throw_if_stopped();
+  }
+  if (mysql_read_query_result(handle_.get()) != 0) fail();
+}
+
+void Connection::fail() {
+  fail(mysql_errno(handle_.get()), mysql_sqlstate(handle_.get()), mysql_error(handle_.get()));
+}
+
+void Connection::fail(unsigned number, const char* sqlstate, const char* message) {
+  // Besides the library's own errors, those after which the server hangs up.
+  lost_ = lost_ || IS_MYSQL_ERROR(number) || IS_MARIADB_ERROR(number) ||
+          std::string_view(sqlstate).starts_with("08");
+  throw ServerError(where_, number, sqlstate, message);
+}
+
+}  // namespace dray::mysql

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clients/mysql/login.h"
+#include "dray/error.h"
+
+struct st_mysql;
+
+namespace dray::mysql {
+
+// An error from the server, or from the connection to it.
+class ServerError : public Error {
+ public:
+  ServerError(std::string where, unsigned number, std::string sqlstate, std::string message);
+
+  unsigned number() const { return number_; }
+  const std::string& sqlstate() const { return sqlstate_; }
+  const std::string& message() const { return message_; }
+
+ private:
+  unsigned number_;
+  std::string sqlstate_;
+  std::string message_;
+};
+
+using Row = std::vector<std::optional<std::string>>;
+
+// A name, and a text, as they are written in SQL. Texts rely on backslash escapes being on.
+std::string identifier(std::string_view name);
+std::string literal(std::string_view text);
+
+// One TCP connection in utf8mb4. It never reconnects, and never sends a local file. Used from one
+// thread at a time. Everything here throws ServerError.
+class Connection {
+ public:
+  // `where` names the connection in errors.
+  Connection(const Login& login, std::string where);
+
+  std::vector<Row> query(std::string_view sql);
+  // The first value of the first row; nothing for NULL or no row.
+  std::optional<std::string> value(std::string_view sql);
+  // Returns the number of rows affected.
+  std::uint64_t execute(std::string_view sql);
+  // The number of the server's error, or 0. Throws only if the connection is lost.
+  unsigned error_of(std::string_view sql);
+
+  // The warnings and notes of the last statement. One more stands for those past the server's list.
+  std::vector<ServerError> warnings();
+
+  bool lost() const { return lost_; }
+  // Whether request_stop() ends a wait for the server, and the connection with it.
+  void set_stoppable(bool stoppable) { stoppable_ = stoppable; }
+
+ private:
+  friend class Statement;
+
+  void await_reply();
+  [[noreturn]] void fail();
+  [[noreturn]] void fail(unsigned number, const char* sqlstate, const char* message);
+
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
+  std::string where_;
+  bool lost_ = false;
+  bool stoppable_ = true;
+};
+
+}  // namespace dray::mysql

@@ -1,0 +1,53 @@
+#include "clients/mysql/statement.h"
+
+#include <mysql.h>
+
+#include <bit>
+#include <cstring>
+#include <new>
+
+namespace dray::mysql {
+
+static_assert(std::endian::native == std::endian::little, "values are sent as they lie in memory");
+
+Statement::Statement(Connection& connection, std::string_view sql, std::span<const WireType> types)
+    : connection_(connection),
+      handle_(mysql_stmt_init(connection.handle_.get()),
+              [](MYSQL_STMT* handle) { mysql_stmt_close(handle); }),
+      types_(types) {
+  MYSQL_STMT* handle = handle_.get();
+  if (handle == nullptr) throw std::bad_alloc();
+  if (mysql_stmt_prepare(handle, sql.data(), sql.size()) != 0) {
+    connection.fail(mysql_stmt_errno(handle), mysql_stmt_sqlstate(handle),
+                    mysql_stmt_error(handle));
+  }
+}
+
+Statement::Parameters Statement::begin(Bytes& packet, std::size_t value_bytes) {
+  const std::size_t count = mysql_stmt_param_count(handle_.get());
+  const std::size_t null_bytes = (count + 7) / 8;
+  packet.clear();
+  char* out = packet.room(overhead(count) + value_bytes);
+  out = store(out, static_cast<std::uint32_t>(handle_->stmt_id));
+  out = store(store(out, std::uint8_t{0}), std::uint32_t{1});
+  auto* nulls = static_cast<std::uint8_t*>(std::memset(out, 0, null_bytes));
+  out += null_bytes;
+  if (count > 0) out = store(out, !types_sent_);
+  for (std::size_t at = 0; !types_sent_ && at < count; ++at) {
+    out = store(out, types_[at % types_.size()]);
+  }
+  return {nulls, out};
+}
+
+std::uint64_t Statement::execute(const Bytes& packet, const char* end) {
+  MYSQL* handle = connection_.handle_.get();
+  const auto size = static_cast<std::size_t>(end - packet.data());
+  if (handle->methods->db_command(handle, COM_STMT_EXECUTE, packet.data(), size, 1, nullptr) != 0) {
+    connection_.fail();
+  }
+  connection_.await_reply();
+  types_sent_ = true;
+  return mysql_affected_rows(handle);
+}
+
+}  // namespace dray::mysql

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "clients/mysql/login.h"
+
+struct st_mysql;
+
+namespace dray::mysql {
+
+// Makes the handle's next connection keep the login's ssl_mode, before any password is sent.
+void configure_tls(st_mysql* handle, const Login& login);
+
+}  // namespace dray::mysql

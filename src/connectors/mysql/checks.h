@@ -1,0 +1,38 @@
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "clients/mysql/connection.h"
+#include "connectors/mysql/column.h"
+#include "dray/batch.h"
+
+namespace dray::mysql {
+
+// The characters that a character set stores and gives back unchanged.
+struct Repertoire {
+  std::bitset<0x10000> basic;  // The Basic Multilingual Plane.
+  bool supplementary = false;
+};
+
+// Finds the values that the server would change without a word, and those that it would refuse
+// for their column's type.
+class Checks {
+ public:
+  Checks(Connection& connection, std::vector<TableColumn> columns, std::size_t max_packet);
+
+  // Thread-safe.
+  void check(const Batch& batch, std::vector<Fault>& faults) const;
+
+ private:
+  void check_row_sizes(const Batch& batch, std::vector<Fault>& faults) const;
+
+  std::vector<TableColumn> columns_;
+  std::size_t max_packet_;
+  std::map<std::string, Repertoire> repertoires_;  // Of the character sets that lack something.
+};
+
+}  // namespace dray::mysql

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dray/type.h"
+
+namespace dray::mysql {
+
+// The comment of a DATETIME column that holds instants. TIMESTAMP would end in 2038.
+inline constexpr std::string_view kUtcComment = "UTC";
+
+// Column types, grouped by what they do to a value.
+enum class Family : std::uint8_t {
+  integer,
+  bit,
+  year,
+  decimal,
+  floating,
+  date,
+  datetime,
+  timestamp,
+  time,
+  fixed_text,
+  text,
+  fixed_binary,
+  binary,
+  enumeration,
+  set,
+  json,
+  geometry,
+};
+
+struct TableColumn {
+  std::string name;
+  std::string declared;   // "decimal(12,2) unsigned"
+  std::string collation;  // Empty unless it holds text.
+  bool nullable = true;
+  bool has_default = false;
+  bool generated = false;
+  bool invisible = false;
+  bool auto_increment = false;
+
+  // These follow from `declared`.
+  Family family = Family::text;
+  Type type;  // What the engine converts values to.
+  bool is_unsigned = false;
+  std::size_t length = 0;  // In characters, bytes, digits or bits.
+  bool length_in_bytes = false;
+  std::optional<int> decimals;  // Of FLOAT(M,D).
+  std::vector<std::string> labels;
+
+  std::string charset() const { return collation.substr(0, collation.find('_')); }
+  std::string type_name() const;  // For messages: "VARCHAR(16)", "ENUM".
+  bool needs_value() const { return !nullable && !has_default && !generated && !auto_increment; }
+  // Whether values that differ in their bytes are different keys.
+  bool compares_bytes() const;
+};
+
+// `declared` is a type as SHOW COLUMNS prints it.
+TableColumn column_of(std::string name, std::string declared, std::string collation);
+
+// "`a`, `b`"
+std::string column_list(const std::vector<TableColumn>& columns);
+
+}  // namespace dray::mysql

@@ -1,0 +1,104 @@
+#include "connectors/mysql/inserter.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "connectors/mysql/refusal.h"
+#include "dray/source.h"
+
+namespace dray::mysql {
+namespace {
+
+// Measured: larger statements fall out of the server's CPU cache, smaller ones cost round trips.
+constexpr std::size_t kValuesPerStatement = 4096;
+constexpr std::size_t kLargestPacket = std::size_t{1} << 20;
+
+}  // namespace
+
+Inserter::Inserter(Connection& connection, const Load& load)
+    : connection_(connection),
+      load_(load),
+      most_rows_(std::max<std::size_t>(
+          kValuesPerStatement / std::max<std::size_t>(load.columns.size(), 1), 1)),
+      rows_at_once_(most_rows_) {
+  for (const TableColumn& column : load.columns) types_.push_back(wire_type_of(column.type));
+}
+
+void Inserter::insert(const WireRows& rows, std::size_t begin, std::size_t end,
+                      const Refused& refused) {
+  const std::size_t largest_packet = std::min(kLargestPacket, load_.max_packet);
+  std::size_t suspects_end = begin;  // A bad row is known to lie before this.
+  while (begin < end) {
+    throw_if_stopped();
+    // Only powers of two, so that few statements need preparing.
+    std::size_t count = std::bit_floor(std::min(rows_at_once_, end - begin));
+    while (count > 1 && rows.sizes().packet_bytes(begin, begin + count) > largest_packet)
+      count /= 2;
+    const std::optional<ServerError> error = send(rows, begin, begin + count);
+    if (error && count > 1) {
+      suspects_end = begin + count;
+      rows_at_once_ = count / 2;
+      continue;
+    }
+    if (error) {
+      refused(begin, *error);
+      suspects_end = begin;
+    } else if (begin + count < suspects_end) {
+      rows_at_once_ = std::max<std::size_t>((suspects_end - begin - count) / 2, 1);
+    } else {
+      rows_at_once_ = std::min(rows_at_once_ * 2, most_rows_);
+    }
+    begin += count;
+  }
+}
+
+std::optional<ServerError> Inserter::rehearse(const WireRows& rows, std::size_t row) {
+  std::optional<ServerError> error = send(rows, row, row + 1);
+  if (!error) connection_.execute("ROLLBACK TO dray");
+  return error;
+}
+
+std::optional<ServerError> Inserter::send(const WireRows& rows, std::size_t begin,
+                                          std::size_t end) {
+  const bool quick = load_.pass == Pass::quick;
+  Statement& statement = statement_for(end - begin);
+  if (!quick) connection_.execute("SAVEPOINT dray");
+  const Statement::Parameters into = statement.begin(packet_, rows.sizes().value_bytes(begin, end));
+  std::uint64_t inserted = 0;
+  try {
+    inserted = statement.execute(packet_, rows.encode(begin, end, into));
+  } catch (const ServerError& error) {
+    // Connections that share a staging table deadlock only over keys that its collation equates.
+    if (error.number() == ER_LOCK_DEADLOCK && load_.connections > 1) throw Restart();
+    if (!blames_a_row(error)) throw;
+    if (is_clash(error, load_) && !load_.settles_clashes) throw Restart();
+    return error;
+  }
+  // The server has kept what it warned about, and only a savepoint can take that back.
+  if (std::optional<ServerError> warning = find_warning(connection_, load_)) {
+    if (quick) throw Restart();
+    connection_.execute("ROLLBACK TO dray");
+    return warning;
+  }
+  if (inserted != end - begin) {
+    throw Error(Code::server, load_.target,
+                fmt::format("the server was sent {} rows and stored {}", end - begin, inserted),
+                "look for a proxy or plug-in that rewrites statements");
+  }
+  return std::nullopt;
+}
+
+Statement& Inserter::statement_for(std::size_t rows) {
+  if (const auto found = statements_.find(rows); found != statements_.end()) return found->second;
+  const std::string row = fmt::format("({})", fmt::join(std::string(types_.size(), '?'), ","));
+  const std::string sql =
+      fmt::format("INSERT INTO {} ({}) VALUES {}", identifier(load_.table),
+                  column_list(load_.columns), fmt::join(std::vector(rows, row), ","));
+  return statements_.try_emplace(rows, connection_, sql, types_).first->second;
+}
+
+}  // namespace dray::mysql

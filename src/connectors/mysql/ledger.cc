@@ -1,0 +1,208 @@
+#include "connectors/mysql/ledger.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.h"
+
+namespace dray::mysql {
+namespace {
+
+using Phase = RunRecord::Phase;
+
+constexpr std::uint64_t kVersion = 1;
+constexpr std::array<std::string_view, 3> kPhases = {"staging", "published", "finished"};
+
+constexpr std::string_view kCreate = R"(CREATE TABLE IF NOT EXISTS _dray_runs (
+  target VARCHAR(64) NOT NULL,
+  number BIGINT UNSIGNED NOT NULL,
+  version INT UNSIGNED NOT NULL,
+  session CHAR(16) NOT NULL,
+  instance VARCHAR(64) NOT NULL,
+  run_id BLOB NOT NULL,
+  job VARCHAR(64) NOT NULL,
+  inputs LONGTEXT NOT NULL,
+  mode VARCHAR(16) NOT NULL,
+  phase VARCHAR(16) NOT NULL,
+  started BIGINT NOT NULL,
+  rows_written BIGINT UNSIGNED NOT NULL DEFAULT 0,
+  staged BOOLEAN NOT NULL,
+  replaces BOOLEAN NOT NULL,
+  keep BOOLEAN NOT NULL DEFAULT TRUE,
+  PRIMARY KEY (target, number)
+) ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin COMMENT='What dray has loaded')";
+
+bool is_denial(unsigned error) {
+  return error == ER_TABLEACCESS_DENIED_ERROR || error == ER_COLUMNACCESS_DENIED_ERROR;
+}
+
+[[noreturn]] void refuse_format(const Session& session) {
+  throw Error(Code::conflict, session.name(),
+              "the table _dray_runs is in a format that this dray does not know",
+              "use the newer dray that wrote it");
+}
+
+Ledger::Entry entry_of(const Row& row, const Session& session) {
+  const auto text = [&](std::size_t at) { return row[at].value_or(""); };
+  const auto* phase = std::ranges::find(kPhases, text(8));
+  if (std::stoull(text(0)) > kVersion || phase == kPhases.end()) refuse_format(session);
+  return {.number = std::stoull(text(1)),
+          .session = text(2),
+          .staged = text(11) == "1",
+          .replaces = text(12) == "1",
+          .run = {.instance = text(3),
+                  .run_id = text(4),
+                  .job = text(5),
+                  .inputs = split_list(text(6), ' '),
+                  .mode = mode_of(Options({{std::string(kMode.name), text(7)}}), Mode::append),
+                  .phase = static_cast<Phase>(phase - kPhases.begin()),
+                  .started = std::stoll(text(9)),
+                  .rows = std::stoull(text(10))}};
+}
+
+}  // namespace
+
+StagingNames::StagingNames(std::string_view session)
+    : staging(fmt::format("_dray_{}_new", session)),
+      old(fmt::format("_dray_{}_old", session)),
+      pending(fmt::format("_dray_{}_pending", session)),
+      done(fmt::format("_dray_{}_done", session)) {}
+
+bool Ledger::usable() {
+  // The server checks privileges before it looks for a table or at a definition.
+  Connection& connection = session_.connection();
+  for (const char* sql : {"INSERT INTO _dray_runs SELECT * FROM _dray_runs WHERE FALSE",
+                          "UPDATE _dray_runs SET number = number WHERE FALSE",
+                          "DELETE FROM _dray_runs WHERE FALSE"}) {
+    const unsigned error = connection.error_of(sql);
+    if (is_denial(error)) return false;
+    missing_ = error == ER_NO_SUCH_TABLE;
+  }
+  return !missing_ || !is_denial(connection.error_of("CREATE TABLE _dray_runs (a INT, a INT)"));
+}
+
+std::vector<Ledger::Entry> Ledger::settle() {
+  Connection& connection = session_.connection();
+  std::vector<Entry> published;
+  for (Entry& entry : read("TRUE")) {
+    next_number_ = std::max(next_number_, entry.number + 1);
+    if (entry.run.phase == Phase::staging) {
+      // Once the marker is gone, no RENAME that is still on its way can succeed.
+      const StagingNames names(entry.session);
+      connection.execute("DROP TABLE IF EXISTS " + identifier(names.pending));
+      if (!exists(names.done)) {
+        connection.execute("DROP TABLE IF EXISTS " + identifier(names.staging));
+        connection.execute("DELETE FROM _dray_runs" + where(entry.number));
+        continue;
+      }
+      entry.run.phase = Phase::published;
+    }
+    if (entry.run.phase == Phase::published) drop_tables(entry);
+    published.push_back(std::move(entry));
+  }
+  return published;
+}
+
+std::vector<Ledger::Entry> Ledger::unfinished() {
+  session_.connection().execute("SET transaction_isolation = 'READ-UNCOMMITTED'");
+  std::vector<Entry> entries = read("phase <> 'finished'");
+  session_.connection().execute("SET transaction_isolation = 'REPEATABLE-READ'");
+  for (Entry& entry : entries) {
+    entry.run.alive = session_.is_alive(entry.session);
+    if (entry.staged && exists(StagingNames(entry.session).done)) {
+      entry.run.phase = Phase::published;
+    }
+  }
+  return entries;
+}
+
+void Ledger::create_if_missing() {
+  if (missing_) session_.connection().execute(kCreate);
+  missing_ = false;
+}
+
+void Ledger::add(const RunRecord& run, bool staged, bool replaces) {
+  std::string run_id;
+  for (const char byte : run.run_id)
+    run_id += fmt::format("{:02X}", static_cast<std::uint8_t>(byte));
+  own_number_ = next_number_;
+  session_.connection().execute(fmt::format(
+      "INSERT INTO _dray_runs (target, number, version, session, instance, run_id, job, inputs, "
+      "mode, phase, started, staged, replaces) VALUES ({}, {}, {}, {}, {}, X'{}', {}, {}, {}, "
+      "'staging', "
+      "{}, {}, {})",
+      literal(session_.table()), own_number_, kVersion, literal(session_.id()),
+      literal(run.instance), run_id, literal(run.job),
+      literal(fmt::to_string(fmt::join(run.inputs, " "))), literal(name_of(run.mode)), run.started,
+      staged, replaces));
+}
+
+void Ledger::update(Phase phase, std::uint64_t rows) {
+  session_.connection().execute(
+      fmt::format("UPDATE _dray_runs SET phase = '{}', rows_written = {}{}",
+                  kPhases.at(static_cast<std::size_t>(phase)), rows, where(own_number_)));
+}
+
+void Ledger::finish(const RunRecord& run, bool keep_record) {
+  Connection& connection = session_.connection();
+  for (const Entry& entry : read("phase <> 'finished' AND instance = " + literal(run.instance))) {
+    if (entry.session == session_.id()) drop_tables(entry);
+    // A record that need not stay is kept for a day all the same, and until it is replaced: its
+    // run may yet come back to ask whether it published.
+    if (entry.replaces) {
+      connection.execute(fmt::format(
+          "DELETE FROM _dray_runs WHERE target = {} AND number < {} AND NOT keep AND started < {}",
+          literal(session_.table()), entry.number, run.started - 86'400));
+    }
+    const bool keep = keep_record || run.mode == Mode::append || !run.run_id.empty();
+    connection.execute(fmt::format("UPDATE _dray_runs SET phase = 'finished', keep = {}{}", keep,
+                                   where(entry.number)));
+  }
+}
+
+void Ledger::drop_tables(const Entry& published) {
+  if (!published.staged) return;
+  // The record takes over from the marker before that goes.
+  Connection& connection = session_.connection();
+  connection.execute("UPDATE _dray_runs SET phase = 'published'" + where(published.number));
+  const StagingNames names(published.session);
+  connection.execute(fmt::format("DROP TABLE IF EXISTS {}, {}, {}, {}", identifier(names.staging),
+                                 identifier(names.old), identifier(names.pending),
+                                 identifier(names.done)));
+}
+
+std::vector<Ledger::Entry> Ledger::read(std::string_view condition) {
+  std::vector<Row> rows;
+  try {
+    rows = session_.connection().query(fmt::format(
+        "SELECT version, number, session, instance, run_id, job, inputs, mode, phase, started, "
+        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND {} ORDER BY number",
+        literal(session_.table()), condition));
+  } catch (const ServerError& error) {
+    if (error.number() == ER_BAD_FIELD_ERROR) refuse_format(session_);
+    if (error.number() != ER_NO_SUCH_TABLE && !is_denial(error.number())) throw;
+  }
+  std::vector<Entry> entries;
+  for (const Row& row : rows) entries.push_back(entry_of(row, session_));
+  return entries;
+}
+
+bool Ledger::exists(const std::string& table) {
+  try {
+    session_.connection().query(fmt::format("SELECT 1 FROM {} LIMIT 0", identifier(table)));
+    return true;
+  } catch (const ServerError& error) {
+    if (error.number() != ER_NO_SUCH_TABLE) throw;
+    return false;
+  }
+}
+
+std::string Ledger::where(std::uint64_t number) const {
+  return fmt::format(" WHERE target = {} AND number = {}", literal(session_.table()), number);
+}
+
+}  // namespace dray::mysql

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/mysql/session.h"
+#include "dray/sink.h"
+
+namespace dray::mysql {
+
+// The tables that one session may make beside its target.
+struct StagingNames {
+  explicit StagingNames(std::string_view session);
+
+  std::string staging;
+  std::string old;      // The target that the swap replaced.
+  std::string pending;  // An empty table, which the swap renames
+  std::string done;     // to this: the proof that it took place.
+};
+
+// The target's rows in _dray_runs. docs/mysql.md gives the format.
+class Ledger {
+ public:
+  struct Entry {
+    std::uint64_t number = 0;
+    std::string session;
+    bool staged = false;    // It may have made tables.
+    bool replaces = false;  // No row of an earlier run outlasts this one.
+    RunRecord run;
+  };
+
+  explicit Ledger(Session& session) : session_(session) {}
+
+  // Whether the user may read and write the ledger, and create it if need be. Writes nothing.
+  bool usable();
+
+  // Under the lock: decides whether each staging run had published, drops the tables of all, and
+  // returns those that had published, oldest first. It forgets the others.
+  std::vector<Entry> settle();
+  // Without the lock; includes runs whose transaction is still open.
+  std::vector<Entry> unfinished();
+
+  void create_if_missing();
+  // These two become part of an open transaction.
+  void add(const RunRecord& run, bool staged, bool replaces);
+  void update(RunRecord::Phase phase, std::uint64_t rows);
+  // Under the lock: drops what a published run left, and marks it finished.
+  void finish(const RunRecord& run, bool keep_record);
+
+ private:
+  std::vector<Entry> read(std::string_view condition);
+  void drop_tables(const Entry& published);
+  bool exists(const std::string& table);
+  std::string where(std::uint64_t number) const;
+
+  Session& session_;
+  bool missing_ = false;
+  std::uint64_t next_number_ = 1;
+  std::uint64_t own_number_ = 0;
+};
+
+}  // namespace dray::mysql

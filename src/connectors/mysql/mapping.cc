@@ -1,0 +1,101 @@
+#include "connectors/mysql/mapping.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "connectors/mysql/table.h"
+#include "core/text.h"
+
+namespace dray::mysql {
+namespace {
+
+using Homes = std::vector<const TableColumn*>;
+
+std::vector<std::string> names_of(const Homes& homes) {
+  std::vector<std::string> names;
+  for (const TableColumn* home : homes) names.push_back(home->name);
+  return names;
+}
+
+Homes by_name(const SinkInput& input, const std::vector<TableColumn>& table,
+              const std::string& target) {
+  Homes homes;
+  for (const Field& field : input.schema) {
+    const std::optional<std::size_t> found = find_column(table, field.name);
+    if (!found) {
+      std::vector<std::string> names;
+      for (const TableColumn& column : table) names.push_back(column.name);
+      throw Error(Code::bad_input, target,
+                  fmt::format("the table has no column {}", dray::quoted(field.name)),
+                  suggest(field.name, names) + " (--select renames columns, or leaves them out)");
+    }
+    if (std::ranges::count(homes, &table[*found]) > 0) {
+      throw Error(Code::bad_input, target,
+                  fmt::format("the input has the column {} twice", dray::quoted(field.name)),
+                  "rename one with -r columns or --select");
+    }
+    homes.push_back(&table[*found]);
+  }
+  return homes;
+}
+
+// The fields are the visible columns; failing that, the first of those that are not generated.
+Homes by_position(const SinkInput& input, const std::vector<TableColumn>& table,
+                  const std::string& target) {
+  const std::size_t fields = input.schema.size();
+  Homes homes;
+  for (const TableColumn& column : table) {
+    if (!column.invisible) homes.push_back(&column);
+  }
+  if (homes.size() == fields) return homes;
+  const std::string counts =
+      fmt::format("{} has {} without names, and the table has {}", input.source_name,
+                  counted(fields, "column"), homes.size());
+  if (fields > homes.size()) {
+    throw Error(Code::bad_input, target, counts,
+                "check the delimiter, or name the fields with -r columns and choose with --select");
+  }
+  std::erase_if(homes, [](const TableColumn* home) { return home->generated; });
+  if (homes.size() == fields) return homes;
+
+  Homes leading(homes.begin(), homes.begin() + std::ptrdiff_t(std::min(fields, homes.size())));
+  if (leading.size() == fields && std::ranges::none_of(leading, &TableColumn::auto_increment)) {
+    return leading;
+  }
+  // The input may or may not hold the auto-increment column.
+  std::erase_if(homes, [](const TableColumn* home) { return home->auto_increment; });
+  homes.resize(std::min(fields, homes.size()));
+  throw Error(
+      Code::bad_input, target, counts,
+      fmt::format("say which they are, as in -r columns={}", fmt::join(names_of(homes), ",")));
+}
+
+}  // namespace
+
+std::vector<TableColumn> map_columns(const SinkInput& input, const std::vector<TableColumn>& table,
+                                     const std::string& target, SinkPlan& plan) {
+  const Homes homes = (input.positional ? by_position : by_name)(input, table, target);
+  std::vector<TableColumn> columns;
+  for (std::size_t at = 0; at < homes.size(); ++at) {
+    const TableColumn& home = *homes[at];
+    if (home.generated) {
+      plan.notes.push_back(fmt::format("the server recomputes the generated column {}", home.name));
+      continue;
+    }
+    plan.columns.push_back({at, {home.name, home.type, home.nullable || home.auto_increment}});
+    columns.push_back(home);
+  }
+  for (const TableColumn& column : table) {
+    // An input without columns has no rows.
+    if (homes.empty() || !column.needs_value() || std::ranges::count(homes, &column) > 0) continue;
+    throw Error(Code::bad_input, target,
+                fmt::format("the input has no column {}, which is NOT NULL and has no default",
+                            dray::quoted(column.name)),
+                "check the delimiter and the header, or add the column with --select");
+  }
+  return columns;
+}
+
+}  // namespace dray::mysql

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/ledger.h"
+#include "connectors/mysql/load.h"
+#include "connectors/mysql/session.h"
+
+namespace dray::mysql {
+
+// What a method works with. All of it outlives the method.
+struct Run {
+  Session& session;
+  Ledger* ledger;  // Null for a user who may not keep one.
+  const Load& load;
+  Lessons& lessons;
+  Mode mode;
+  bool target_exists;
+  bool replaces;  // The target will hold only this run's rows, unless others write meanwhile.
+};
+
+// A way to make all the rows visible at once. The steps are Sink's.
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  // Fills in the plan's method, guarantee and statements.
+  virtual void describe(SinkPlan& plan) const = 0;
+  // Leaves the session's autocommit off, for the writer.
+  virtual void begin(const RunRecord& record) = 0;
+  virtual void before_first_row() {}
+  virtual void prepare(std::uint64_t rows) = 0;
+  virtual void publish() = 0;
+};
+
+std::unique_ptr<Method> transaction_method(const Run& run);
+
+// `deferred` are the last of the target's indexes, to be built after the rows are in.
+std::unique_ptr<Method> swap_method(const Run& run, std::vector<Index> deferred);
+
+// Runs the one statement that publishes, and finds out what happened if its reply is lost.
+// Throws Code::partial if that cannot be learned, and otherwise only if nothing was published.
+void decide(const Run& run, const std::string& statement);
+
+// Commits the open transaction, which holds the rows, together with their record.
+void commit(const Run& run, std::uint64_t rows);
+
+// Whether the target's definition is still the one that the load was planned for.
+bool target_is_unchanged(const Run& run);
+
+inline constexpr const char* kOldOrNew = "the table shows its old contents or the new";
+
+}  // namespace dray::mysql

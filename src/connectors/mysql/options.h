@@ -1,0 +1,53 @@
+#pragma once
+
+#include "dray/options.h"
+
+namespace dray::mysql {
+
+inline constexpr Option kConnections{
+    .name = "connections",
+    .type = OptionType::count,
+    .fallback = "4",
+    .help = "The most connections that dray has open to the server at once, from 1.",
+    .tuning = true};
+inline constexpr Option kPasswordFile{
+    .name = "password_file",
+    .type = OptionType::path,
+    .help = "A file whose first line is the password. Default: ~/.my.cnf, then MYSQL_PWD.",
+    .tuning = true};
+// In the order of SslMode.
+inline constexpr Option kSslMode{
+    .name = "ssl_mode",
+    .type = OptionType::choice,
+    .fallback = "PREFERRED",
+    .help = "How TLS is used, as in the mysql client. With ssl_ca, the default is VERIFY_CA.",
+    .choices = "DISABLED|PREFERRED|REQUIRED|VERIFY_CA|VERIFY_IDENTITY",
+    .tuning = true};
+inline constexpr Option kSslCa{
+    .name = "ssl_ca",
+    .type = OptionType::path,
+    .help = "A PEM file of the authorities that may have signed the server's certificate.",
+    .tuning = true};
+inline constexpr Option kPrimaryKey{
+    .name = "primary_key",
+    .type = OptionType::list,
+    .help = "The primary key's columns, if dray creates the table."};
+inline constexpr Option kOnDuplicate{
+    .name = "on_duplicate",
+    .type = OptionType::choice,
+    .fallback = "reject",
+    .help =
+        "Among rows with one unique key: reject the later ones, or keep the first or the last. "
+        "An existing row is never changed.",
+    .choices = "reject|first|last"};
+inline constexpr Option kMethod{
+    .name = "method",
+    .type = OptionType::choice,
+    .fallback = "auto",
+    .help =
+        "How rows are published: in one transaction, or by swapping in a staging table. "
+        "Auto swaps for a large job, where that is proven safe.",
+    .choices = "auto|transaction|swap",
+    .tuning = true};
+
+}  // namespace dray::mysql

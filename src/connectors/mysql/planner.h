@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/load.h"
+#include "connectors/mysql/table.h"
+
+namespace dray::mysql {
+
+struct Situation {
+  Session& session;
+  const Options& options;
+  const SinkInput& input;
+  const std::optional<Table>& existing;
+  const Lessons& lessons;
+  Mode mode;
+  bool has_ledger;
+  bool types_are_guessed;
+};
+
+struct Choice {
+  SinkPlan plan;  // But for what Method::describe() adds.
+  Load load;
+  bool swaps = false;
+  std::vector<Index> deferred;
+  bool replaces = false;
+};
+
+// Chooses the method, the order of the rows and the way to settle duplicates. Writes nothing.
+Choice choose(const Situation& situation);
+
+}  // namespace dray::mysql

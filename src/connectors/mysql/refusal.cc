@@ -1,0 +1,146 @@
+#include "connectors/mysql/refusal.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <array>
+
+#include "dray/values.h"
+
+namespace dray::mysql {
+namespace {
+
+constexpr unsigned kCheckViolated = 3819;
+
+// Errors about values whose SQLSTATE does not say so.
+constexpr auto kOtherValueErrors = std::to_array<unsigned>({
+    ER_TOO_BIG_ROWSIZE,
+    WARN_DATA_TRUNCATED,
+    ER_INVALID_CHARACTER_STRING,
+    ER_TRUNCATED_WRONG_VALUE_FOR_FIELD,
+    ER_WRONG_VALUE_FOR_TYPE,
+    ER_WRONG_VALUE,
+    ER_NO_PARTITION_FOR_GIVEN_VALUE,
+    ER_SIGNAL_NOT_FOUND,
+    ER_SIGNAL_EXCEPTION,
+    3643,  // The geometry has another SRID than its column.
+    3751,  // A functional index would cut the value.
+    3854,  // The text cannot be converted.
+    kCheckViolated,
+    3905,  // Too many values for a multi-valued index,
+    3906,  // or too long ones.
+    3988,  // A parameter cannot be converted to its column's character set.
+});
+
+const Index* clashing_index(const ServerError& error, const Load& load) {
+  if (error.number() != ER_DUP_ENTRY) return nullptr;
+  for (const Index& index : load.definition.indexes) {
+    if (error.message().ends_with(fmt::format(" key '{}.{}'", load.table, index.name)))
+      return &index;
+  }
+  return nullptr;
+}
+
+// The server's message, with the target in place of its staging table, and without a row number,
+// which counts from the statement's start.
+std::string message_of(const ServerError& error, const Load& load) {
+  std::string message = error.message();
+  if (const std::size_t at = message.rfind(load.table); at != std::string::npos) {
+    message.replace(at, load.table.size(), load.target);
+  }
+  constexpr std::string_view kRowNumber = " at row 1";
+  if (message.ends_with(kRowNumber)) message.resize(message.size() - kRowNumber.size());
+  return message;
+}
+
+std::vector<std::string> names_in(const std::string& message, const ServerError& error,
+                                  const Load& load) {
+  if (const Index* index = clashing_index(error, load)) return index->columns;
+  if (const std::size_t key = message.find("FOREIGN KEY ("); key != std::string::npos) {
+    return quoted_parts(message.substr(key, message.find(" REFERENCES ") - key), '`');
+  }
+  for (const std::string& clause : load.definition.clauses) {
+    if (error.number() != kCheckViolated || !clause.starts_with("CONSTRAINT ")) continue;
+    std::vector<std::string> names = quoted_parts(clause, '`');
+    if (message.find(names[0] + "' is violated") != std::string::npos) return names;
+  }
+  std::vector<std::string> names;
+  for (const TableColumn& column : load.columns) {
+    const auto says = [&](const std::string& text) {
+      return message.find(text) != std::string::npos;
+    };
+    const bool bad_shape = error.number() == ER_CANT_CREATE_GEOMETRY_OBJECT;
+    const bool bad_document = error.sqlstate() == "22032";
+    if (says("column '" + column.name + "'") || says("." + column.name + "'") ||
+        (bad_shape && column.family == Family::geometry) ||
+        (bad_document && column.family == Family::json)) {
+      names.push_back(column.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+bool blames_a_row(const ServerError& error) {
+  const std::string& state = error.sqlstate();
+  return state.starts_with("22") || state.starts_with("23") || state.starts_with("45") ||
+         state.starts_with("SR") || std::ranges::count(kOtherValueErrors, error.number()) > 0;
+}
+
+bool is_clash(const ServerError& error, const Load& load) {
+  const Index* index = clashing_index(error, load);
+  // A counter that has run out repeats its last value, which is no duplicate of the input's.
+  return index != nullptr && std::ranges::count(index->columns, load.generated_id) == 0;
+}
+
+std::optional<ServerError> find_warning(Connection& connection, const Load& load) {
+  for (ServerError& warning : connection.warnings()) {
+    const auto was_rounded = [&](const std::string& column) {
+      return warning.number() == WARN_DATA_TRUNCATED &&
+             warning.message().find("'" + column + "' ") != std::string::npos;
+    };
+    if (std::ranges::none_of(load.generated_columns, was_rounded)) return std::move(warning);
+  }
+  return std::nullopt;
+}
+
+Reject reject_of(const Load& load, const Batch& batch, std::size_t row,
+                 const std::vector<std::size_t>& columns, const std::string& reason) {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (const std::size_t at : columns) {
+    names.push_back(load.columns[at].name);
+    const Column& column = batch.columns[at];
+    values.push_back(column.is_null(row) ? "NULL" : dray::quoted(text_of(column, row)));
+  }
+  if (values.empty()) values.emplace_back("the row");
+  return {.place = batch.places[row],
+          .column = fmt::to_string(fmt::join(names, ", ")),
+          .reason = fmt::format("{} {}", fmt::join(values, ", "), reason)};
+}
+
+Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const ServerError& error) {
+  const std::string message = message_of(error, load);
+  const std::vector<std::string> names = names_in(message, error, load);
+  std::vector<std::size_t> columns;
+  for (std::size_t at = 0; at < load.columns.size(); ++at) {
+    if (std::ranges::count(names, load.columns[at].name) > 0) columns.push_back(at);
+  }
+  if (!is_clash(error, load)) {
+    return reject_of(load, batch, row, columns,
+                     fmt::format("is refused: {} (MySQL error {})", message, error.number()));
+  }
+  Reject reject = reject_of(
+      load, batch, row, columns,
+      fmt::format("is a duplicate in the key {}", dray::quoted(clashing_index(error, load)->name)));
+  reject.hint =
+      load.keeps_old_rows
+          ? "an append never changes existing rows; -w on_duplicate=first skips duplicates"
+          : kDuplicateHint;
+  return reject;
+}
+
+}  // namespace dray::mysql

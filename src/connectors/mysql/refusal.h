@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clients/mysql/connection.h"
+#include "connectors/mysql/load.h"
+
+namespace dray::mysql {
+
+// Whether the error is some row's own fault. The server has then undone only that statement.
+bool blames_a_row(const ServerError& error);
+
+// Whether the row repeats a unique key of the load's table, as against one that a trigger wrote.
+bool is_clash(const ServerError& error, const Load& load);
+
+// The last statement's first warning. A generated column may round what it computes.
+std::optional<ServerError> find_warning(Connection& connection, const Load& load);
+
+// Names the row's values in `columns`, and goes on with `reason`.
+Reject reject_of(const Load& load, const Batch& batch, std::size_t row,
+                 const std::vector<std::size_t>& columns, const std::string& reason);
+
+// Names the columns that the server's message points to.
+Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const ServerError& error);
+
+inline constexpr const char* kDuplicateHint =
+    "keep one row per key with -w on_duplicate=first or last";
+
+}  // namespace dray::mysql

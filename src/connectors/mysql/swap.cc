@@ -1,0 +1,271 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "connectors/mysql/method.h"
+#include "connectors/mysql/new_table.h"
+#include "connectors/mysql/refusal.h"
+#include "connectors/mysql/table.h"
+#include "dray/source.h"
+
+namespace dray::mysql {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A column that is always NULL. Dropping it after the last insert changes the table's definition,
+// so that a transaction which began during the load gets error 1412 and not a part of the rows.
+constexpr const char* kFence = "_dray_fence";
+
+class Swap final : public Method {
+ public:
+  Swap(const Run& run, std::vector<Index> deferred)
+      : run_(run),
+        session_(run.session),
+        names_(session_.id()),
+        target_(identifier(run.load.target)),
+        staging_(identifier(names_.staging)),
+        deferred_(std::move(deferred)),
+        // An old transaction may see a new table empty or whole, which is no part of the rows.
+        fenced_(run.load.commits_batches || (run.target_exists && run.mode == Mode::overwrite)) {}
+
+  void describe(SinkPlan& plan) const override {
+    const Load& load = run_.load;
+    plan.method = fmt::format("fill a staging table{} on {} connection{}{}, then swap it in",
+                              load.sort_key.empty() ? "" : " in key order", load.connections,
+                              load.connections == 1 ? "" : "s",
+                              deferred_.empty() ? "" : ", build its indexes");
+    plan.guarantee = run_.target_exists ? kOldOrNew : "the table appears only when it is complete";
+    if (!run_.target_exists) {
+      plan.statements.push_back(create_statement(load.target, load.definition));
+      return;
+    }
+    plan.statements = {like_statement()};
+    for (std::string& sql : index_statements()) plan.statements.push_back(std::move(sql));
+    plan.statements.push_back(rename_statement());
+  }
+
+  void begin(const RunRecord& record) override {
+    run_.ledger->add(record, true, run_.replaces);
+    run_.target_exists ? copy_definition() : create_table();
+    execute("SET autocommit = 0");
+  }
+
+  void prepare(std::uint64_t rows) override {
+    rows_ = rows;
+    run_.ledger->update(RunRecord::Phase::staging, rows);
+    execute("SET autocommit = 1");  // Commits.
+    if (run_.target_exists && !target_is_unchanged(run_)) give_up("it was altered during the load");
+    if (others_have_written()) {
+      if (!copy_rows()) give_up("another client wrote to it during the load");
+      return;
+    }
+    build_indexes();
+    if (run_.target_exists) require_same_definition();
+    // The optimizer would otherwise plan the first queries for an empty table.
+    if (run_.load.commits_batches) session_.connection().error_of("ANALYZE TABLE " + staging_);
+    execute(fmt::format("CREATE TABLE {} (id INT PRIMARY KEY) ENGINE=InnoDB",
+                        identifier(names_.pending)));
+  }
+
+  void publish() override {
+    if (!copied_) run_.target_exists ? swap_when_free() : rename_to_new();
+    if (copied_) commit(run_, rows_);
+  }
+
+ private:
+  std::uint64_t execute(const std::string& sql) { return session_.connection().execute(sql); }
+
+  // Starts the job again, as one transaction.
+  [[noreturn]] void give_up(std::string obstacle) {
+    run_.lessons.swap_obstacle = std::move(obstacle);
+    throw Restart();
+  }
+
+  std::string like_statement() const {
+    return fmt::format("CREATE TABLE {} LIKE {}", staging_, target_);
+  }
+
+  void copy_definition() {
+    std::vector<std::string> changes = {"FORCE"};
+    for (const Index& index : deferred_) changes.push_back("DROP INDEX " + identifier(index.name));
+    if (fenced_) changes.push_back(fmt::format("ADD {} BIT", kFence));
+    if (const std::uint64_t counter = run_.load.definition.counter; counter > 0) {
+      changes.push_back(fmt::format("AUTO_INCREMENT = {}", counter));
+    }
+    try {
+      execute(like_statement());
+      require_same_definition();
+      execute(fmt::format("ALTER TABLE {} {}", staging_, fmt::join(changes, ", ")));
+    } catch (const ServerError& error) {
+      if (session_.connection().lost()) throw;
+      give_up("it cannot be copied: " + error.problem());
+    }
+  }
+
+  void require_same_definition() {
+    const Definition copy = read_definition(session_.connection(), names_.staging);
+    if (copy.clauses != run_.load.definition.clauses) give_up("its copy has another definition");
+  }
+
+  void create_table() {
+    const std::string sql = create_statement(names_.staging, run_.load.definition,
+                                             fenced_ ? fmt::format("{} BIT", kFence) : "");
+    Connection& connection = session_.connection();
+    try {
+      const unsigned error = connection.error_of(sql);
+      if (error == 0) return;
+      // Strict InnoDB refuses about 200 text columns, since some row might not fit a page. Without
+      // it, the server refuses just those rows.
+      if (error == ER_TOO_BIG_ROWSIZE) connection.error_of("SET innodb_strict_mode = OFF");
+      execute(sql);
+    } catch (const ServerError& error) {
+      if (connection.lost()) throw;
+      throw Error(Code::server, session_.name(), "cannot create the table: " + error.problem(),
+                  hint_for_creation(error.number()));
+    }
+  }
+
+  static std::string hint_for_creation(unsigned error) {
+    constexpr unsigned kPrimaryKeyRequired = 3750;
+    if (error == kPrimaryKeyRequired) return "name a key with -w primary_key";
+    if (error == ER_TOO_BIG_ROWSIZE) {
+      return "about 200 text columns need the SESSION_VARIABLES_ADMIN privilege; or create the "
+             "table yourself, with shorter types";
+    }
+    return "rename or leave out columns with --select, or create the table yourself";
+  }
+
+  // One ALTER reads the table once for all ordinary indexes. Full-text ones need one each, and
+  // would make the fence's removal rebuild the table.
+  std::vector<std::string> index_statements() const {
+    std::vector<std::string> together;
+    std::vector<std::string> changes;
+    for (const Index& index : deferred_) {
+      (index.sort == Index::Sort::fulltext ? changes : together).push_back("ADD " + index.clause);
+    }
+    if (fenced_) changes.insert(changes.begin(), fmt::format("DROP COLUMN {}", kFence));
+    if (!together.empty()) {
+      changes.insert(changes.begin(), fmt::to_string(fmt::join(together, ", ")));
+    }
+    for (std::string& change : changes) change = fmt::format("ALTER TABLE {} {}", staging_, change);
+    return changes;
+  }
+
+  void build_indexes() {
+    try {
+      for (const std::string& sql : index_statements()) execute(sql);
+    } catch (const ServerError& error) {
+      if (!blames_a_row(error) || run_.load.pass != Pass::quick) throw;
+      run_.lessons.quick_failed = true;
+      throw Restart();
+    }
+  }
+
+  bool others_have_written() {
+    return run_.target_exists && run_.mode != Mode::overwrite && has_more_rows_than(session_, 0);
+  }
+
+  // Opens a transaction that holds the staged rows in the target. False if the target refuses one.
+  bool copy_rows() {
+    const std::string columns = column_list(run_.load.columns);
+    const std::string& id = run_.load.generated_id;
+    execute("SET autocommit = 0");
+    try {
+      const std::uint64_t rows =
+          execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}{3}", target_, columns,
+                              staging_, id.empty() ? "" : " ORDER BY " + identifier(id)));
+      copied_ = rows == rows_ && !find_warning(session_.connection(), run_.load);
+    } catch (const ServerError& error) {
+      if (!blames_a_row(error)) throw;
+    }
+    return copied_;
+  }
+
+  std::string rename_statement() const {
+    const std::string retire = fmt::format("{} TO {}, ", target_, identifier(names_.old));
+    return fmt::format("RENAME TABLE {}{} TO {}, {} TO {}", run_.target_exists ? retire : "",
+                       staging_, target_, identifier(names_.pending), identifier(names_.done));
+  }
+
+  void rename_to_new() {
+    try {
+      decide(run_, rename_statement());
+    } catch (const ServerError& error) {
+      if (error.number() != ER_TABLE_EXISTS_ERROR) throw;
+      throw changed_meanwhile("another client created it");
+    }
+  }
+
+  // Other queries queue behind a waiting LOCK TABLES, so it waits briefly, and tries again.
+  void swap_when_free() {
+    const auto deadline = std::chrono::steady_clock::now() + session_.lock_timeout();
+    session_.wait_for_tables(1s);
+    while (true) {
+      try {
+        return swap_under_lock();
+      } catch (const ServerError& error) {
+        const bool busy =
+            error.number() == ER_LOCK_WAIT_TIMEOUT || error.number() == ER_LOCK_DEADLOCK;
+        if (!busy || copying_ || std::chrono::steady_clock::now() >= deadline) throw;
+      }
+      execute("UNLOCK TABLES");
+      for (int nap = 0; nap < 10; ++nap) {
+        throw_if_stopped();
+        std::this_thread::sleep_for(100ms);
+      }
+    }
+  }
+
+  void swap_under_lock() {
+    execute(fmt::format("LOCK TABLES {} WRITE, {} WRITE, {} WRITE", target_, staging_,
+                        identifier(names_.pending)));
+    const Definition now = read_definition(session_.connection(), run_.load.target);
+    if (now.clauses != run_.load.definition.clauses) throw changed_meanwhile("it was altered");
+    if (others_have_written()) {
+      copying_ = true;
+      session_.reset();
+      if (!copy_rows()) throw changed_meanwhile("another client wrote rows that clash");
+      return;
+    }
+    if (const auto obstacle = obstacle_to_swap(session_, now)) throw changed_meanwhile(*obstacle);
+    if (now.counter > run_.load.definition.counter &&
+        now.counter > read_definition(session_.connection(), names_.staging).counter) {
+      execute(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", staging_, now.counter));
+    }
+    decide(run_, rename_statement());
+    try {
+      execute("UNLOCK TABLES");
+    } catch (const Error&) {
+      trace("mysql: the table locks end with the lost connection");
+    }
+  }
+
+  Error changed_meanwhile(const std::string& how) const {
+    return {Code::conflict, session_.name(), "the table changed during the load: " + how,
+            "run the same command again"};
+  }
+
+  Run run_;
+  Session& session_;
+  StagingNames names_;
+  std::string target_;
+  std::string staging_;
+  std::vector<Index> deferred_;
+  bool fenced_;
+  std::uint64_t rows_ = 0;
+  bool copying_ = false;
+  bool copied_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> swap_method(const Run& run, std::vector<Index> deferred) {
+  return std::make_unique<Swap>(run, std::move(deferred));
+}
+
+}  // namespace dray::mysql

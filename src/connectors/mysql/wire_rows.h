@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "clients/mysql/statement.h"
+#include "dray/batch.h"
+
+namespace dray::mysql {
+
+WireType wire_type_of(const Type& type);
+
+// Upper bounds on what rows take in the binary protocol. The columns must outlive it.
+class RowSizes {
+ public:
+  explicit RowSizes(const std::vector<Column>& columns);
+
+  std::size_t value_bytes(std::size_t begin, std::size_t end) const;
+  std::size_t packet_bytes(std::size_t begin, std::size_t end) const;
+
+ private:
+  std::size_t columns_;
+  std::size_t fixed_bytes_ = 0;
+  std::vector<const Column*> varying_;
+};
+
+// A batch's rows as the parameters of a prepared statement. The batch must outlive it.
+class WireRows {
+ public:
+  explicit WireRows(const Batch& batch);
+
+  const Batch& batch() const { return batch_; }
+  const RowSizes& sizes() const { return sizes_; }
+
+  // Returns the end of the values.
+  char* encode(std::size_t begin, std::size_t end, Statement::Parameters into) const;
+  // Equal for equal rows, and in practice for no others.
+  UInt128 fingerprint(std::size_t row, Bytes& scratch) const;
+
+ private:
+  using Encoder = char* (*)(char* out, const Column& column, std::size_t row);
+  struct Source {
+    Column column;
+    Encoder encode;
+  };
+
+  const Batch& batch_;
+  RowSizes sizes_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace dray::mysql

@@ -1,0 +1,298 @@
+#include "connectors/mysql/writer.h"
+
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <utility>
+
+#include "connectors/mysql/inserter.h"
+#include "connectors/mysql/refusal.h"
+#include "dray/source.h"
+#include "dray/workers.h"
+
+namespace dray::mysql {
+namespace {
+
+// Lends out the load's connections, and opens them as they are needed.
+class Pool {
+ public:
+  Pool(Session& session, const Load& load) : session_(session), load_(load) {
+    idle_.push_back(&inserters_.emplace_back(session.connection(), load));
+  }
+
+  // No more threads may call this than the load may have connections.
+  void with_inserter(const std::function<void(Inserter&)>& work) {
+    const auto give_back = [this](Inserter* inserter) {
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(inserter);
+      one_is_idle_.notify_one();
+    };
+    const std::unique_ptr<Inserter, decltype(give_back)> inserter(borrow(), give_back);
+    work(*inserter);
+  }
+
+ private:
+  Inserter* borrow() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty() && !server_is_full_) {
+      lock.unlock();
+      std::unique_ptr<Connection> connection = try_to_open();
+      lock.lock();
+      if (connection) {
+        return &inserters_.emplace_back(*connections_.emplace_back(std::move(connection)), load_);
+      }
+      server_is_full_ = true;
+    }
+    one_is_idle_.wait(lock, [&] { return !idle_.empty(); });
+    Inserter* inserter = idle_.back();
+    idle_.pop_back();
+    return inserter;
+  }
+
+  std::unique_ptr<Connection> try_to_open() {
+    try {
+      std::unique_ptr<Connection> connection = session_.open();
+      connection->execute("SET autocommit = 0");
+      return connection;
+    } catch (const ServerError& error) {
+      const unsigned number = error.number();
+      if (number != ER_CON_COUNT_ERROR && number != ER_TOO_MANY_USER_CONNECTIONS &&
+          number != ER_USER_LIMIT_REACHED) {
+        throw;
+      }
+      return nullptr;
+    }
+  }
+
+  Session& session_;
+  const Load& load_;
+  std::mutex mutex_;
+  std::condition_variable one_is_idle_;
+  bool server_is_full_ = false;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  std::deque<Inserter> inserters_;
+  std::vector<Inserter*> idle_;
+};
+
+std::string_view bytes_of(const Column& column, std::size_t row, std::size_t width) {
+  return width == 0 ? column.text(row) : column.values.view().substr(row * width, width);
+}
+
+// What became of one batch's rows.
+struct Outcome {
+  std::uint64_t written = 0;
+  std::uint64_t superseded = 0;
+  std::vector<Reject> rejects;
+  std::vector<UInt128> losers;
+  bool twin_could_win = false;  // A row was refused whose twin, if it had one, might have passed.
+};
+
+class TableWriter final : public Writer {
+ public:
+  TableWriter(Session& session, const Load& load, Lessons& lessons, Attempt attempt,
+              std::size_t memory, std::function<void()> before_first_row)
+      : load_(load),
+        lessons_(lessons),
+        attempt_(std::move(attempt)),
+        memory_(memory),
+        before_first_row_(std::move(before_first_row)),
+        losers_met_(lessons.losers.size()),
+        pool_(session, load),
+        workers_(load.connections, 2 * load.connections) {}
+
+  ~TableWriter() override { abandoned_ = true; }
+
+  void write(Batch batch) override {
+    if (before_first_row_) std::exchange(before_first_row_, nullptr)();
+    learning([&] {
+      if (!load_.in_job_order) refuse_generated_ids(batch);
+      if (load_.drops_twins) drop_twins(batch);
+      if (batch.rows() == 0) return;
+      workers_.submit([this, batch = std::move(batch)]() -> Workers::Step {
+        return [this, outcome = send(batch)] { count(outcome); };
+      });
+    });
+  }
+
+  Receipt finish() override {
+    learning([&] {
+      workers_.drain();
+      restart_if_twin_could_win();
+    });
+    if (load_.pass == Pass::survey) {
+      std::ranges::sort(lessons_.losers);
+      lessons_.surveyed = true;
+      throw Restart();
+    }
+    return receipt_;
+  }
+
+ private:
+  void learning(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Restart&) {
+      lessons_.quick_failed = true;
+      throw;
+    }
+  }
+
+  // The server numbers a NULL id by the rows before it.
+  void refuse_generated_ids(const Batch& batch) const {
+    for (std::size_t at = 0; at < load_.columns.size(); ++at) {
+      if (!load_.columns[at].auto_increment) continue;
+      for (std::size_t row = 0; batch.columns[at].has_nulls() && row < batch.rows(); ++row) {
+        if (batch.columns[at].is_null(row)) throw Restart();
+      }
+    }
+  }
+
+  // The engine could drop these, but only here is it known whether the row that stays gets in.
+  void drop_twins(Batch& batch) {
+    std::vector<bool> differs(batch.rows());
+    for (const std::size_t at : load_.sort_key) {
+      const Column& column = batch.columns[at];
+      const std::size_t width = column.type.width();
+      for (std::size_t row = 1; row < batch.rows(); ++row) {
+        if (bytes_of(column, row, width) != bytes_of(column, row - 1, width)) differs[row] = true;
+      }
+    }
+    differs[0] = key_of(batch, 0) != last_key_;
+    last_key_ = key_of(batch, batch.rows() - 1);
+
+    RowList kept;
+    for (std::uint32_t row = 0; row < batch.rows(); ++row) {
+      if (differs[row]) {
+        kept.push_back(row);
+      } else if (load_.on_duplicate != Duplicates::reject) {
+        ++receipt_.rows_superseded;
+      } else {
+        Reject reject =
+            reject_of(load_, batch, row, load_.sort_key, "is a duplicate in the key 'PRIMARY'");
+        reject.hint = kDuplicateHint;
+        attempt_.reject(std::move(reject));
+      }
+    }
+    if (kept.size() == batch.rows()) return;
+    dropped_twins_ = true;
+    batch = take(batch, kept);
+  }
+
+  std::vector<std::string> key_of(const Batch& batch, std::size_t row) const {
+    std::vector<std::string> key;
+    for (const std::size_t at : load_.sort_key) {
+      key.emplace_back(bytes_of(batch.columns[at], row, batch.columns[at].type.width()));
+    }
+    return key;
+  }
+
+  void restart_if_twin_could_win() const {
+    if (dropped_twins_ && twin_could_win_) throw Restart();
+  }
+
+  // On a connection's thread.
+  Outcome send(const Batch& batch) {
+    Outcome outcome;
+    const WireRows rows(batch);
+    pool_.with_inserter([&](Inserter& inserter) {
+      if (abandoned_) return;
+      try {
+        insert(inserter, rows, outcome);
+        if (load_.commits_batches) inserter.connection().execute("COMMIT");
+      } catch (...) {
+        abandoned_ = true;
+        // Other connections may be waiting for this one's rows.
+        if (load_.commits_batches && !inserter.connection().lost()) {
+          inserter.connection().error_of("ROLLBACK");
+        }
+        throw;
+      }
+    });
+    return outcome;
+  }
+
+  void insert(Inserter& inserter, const WireRows& rows, Outcome& outcome) {
+    const std::size_t end = rows.batch().rows();
+    Bytes scratch;
+    outcome.written = end;
+    const auto refused = [&](std::size_t row, const ServerError& error) {
+      --outcome.written;
+      const bool clash = is_clash(error, load_);
+      const bool last = load_.on_duplicate == Duplicates::last;
+      outcome.twin_could_win |= !clash || last;
+      if (load_.pass == Pass::survey) {
+        if (clash) outcome.losers.push_back(rows.fingerprint(row, scratch));
+      } else if (clash &&
+                 (last ? load_.pass == Pass::careful : load_.on_duplicate == Duplicates::first)) {
+        ++outcome.superseded;
+      } else {
+        outcome.rejects.push_back(reject_of(load_, rows.batch(), row, error));
+      }
+    };
+    std::size_t begin = 0;
+    for (std::size_t row = 0; load_.pass == Pass::final && row < end; ++row) {
+      if (!take_loser(rows.fingerprint(row, scratch))) continue;
+      inserter.insert(rows, begin, row, refused);
+      begin = row + 1;
+      // The row that it lost to comes later, so a clash now is with an existing row.
+      if (const auto error = load_.keeps_old_rows ? inserter.rehearse(rows, row) : std::nullopt) {
+        refused(row, *error);
+      } else {
+        --outcome.written;
+        ++outcome.superseded;
+      }
+    }
+    inserter.insert(rows, begin, end, refused);
+  }
+
+  // Of equal rows, it is the earlier ones that lost.
+  bool take_loser(UInt128 fingerprint) {
+    const auto equal = std::ranges::equal_range(lessons_.losers, fingerprint);
+    if (equal.empty()) return false;
+    return losers_met_[equal.begin() - lessons_.losers.begin()]++ < equal.size();
+  }
+
+  void count(const Outcome& outcome) {
+    receipt_.rows_written += outcome.written;
+    receipt_.rows_superseded += outcome.superseded;
+    twin_could_win_ |= outcome.twin_could_win;
+    restart_if_twin_could_win();
+    for (const Reject& reject : outcome.rejects) attempt_.reject(reject);
+    if (load_.pass != Pass::survey) return;
+    lessons_.losers.insert(lessons_.losers.end(), outcome.losers.begin(), outcome.losers.end());
+    if (lessons_.losers.size() * 3 * sizeof(UInt128) > memory_) {
+      throw Error(Code::limit, load_.target, "there are too many duplicates to remember",
+                  "raise memory, or use on_duplicate=first on the rows in reverse order");
+    }
+  }
+
+  const Load& load_;
+  Lessons& lessons_;
+  Attempt attempt_;
+  std::size_t memory_;
+  std::function<void()> before_first_row_;
+  Receipt receipt_;
+  std::vector<std::string> last_key_;
+  bool dropped_twins_ = false;
+  bool twin_could_win_ = false;
+  std::vector<std::uint64_t> losers_met_;  // Counted at the first of each run of equal losers.
+  // Once set, batches are skipped. The failure that set it is thrown before finish() can return.
+  std::atomic<bool> abandoned_ = false;
+  Pool pool_;
+  Workers workers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> open_writer(Session& session, const Load& load, Lessons& lessons,
+                                    const Attempt& attempt, std::size_t memory,
+                                    std::function<void()> before_first_row) {
+  return std::make_unique<TableWriter>(session, load, lessons, attempt, memory,
+                                       std::move(before_first_row));
+}
+
+}  // namespace dray::mysql
