@@ -47,9 +47,21 @@ target_link_libraries(dray PRIVATE Threads::Threads fmt::fmt nlohmann_json::nloh
                       ${CMAKE_DL_LIBS})
 target_link_options(dray PRIVATE LINKER:-Bsymbolic-functions)
 
+# Arrow takes longer to load than a small job to run, so libdray opens this only when it must.
+find_library(ARROW_LIBRARY arrow REQUIRED)
+find_library(PARQUET_LIBRARY parquet REQUIRED)
+file(GLOB arrow_sources CONFIGURE_DEPENDS src/formats/arrow_module/*.cc)
+add_library(dray_arrow MODULE ${arrow_sources})
+set_target_properties(dray_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(dray_arrow PRIVATE src)
+target_compile_definitions(dray_arrow PRIVATE DRAY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dray_arrow PRIVATE dray fmt::fmt ${ARROW_LIBRARY} ${PARQUET_LIBRARY}
+                      ${isal_LIBRARY})
+
 add_executable(program src/main.cc)
 set_target_properties(program PROPERTIES OUTPUT_NAME dray)
 target_link_libraries(program PRIVATE dray)
+add_dependencies(program dray_arrow)
 
 if(DRAY_TEST_LIBRARIES)
   add_subdirectory(tests)

@@ -2,6 +2,7 @@
 #include "connectors/mysql/connector.h"
 #include "dray/registry.h"
 #include "formats/codecs/codecs.h"
+#include "formats/columnar.h"
 #include "formats/text/formats.h"
 
 namespace dray {
@@ -13,6 +14,8 @@ Registry& registry() {
     all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
     all.formats.insert(all.formats.begin(), {csv_format(), tsv_format(), lines_format()});
     all.connectors.push_back(mysql_connector());
+    all.formats.push_back(parquet_format());
+    all.formats.push_back(arrow_format());
     return all;
   }();
   return built_in;

@@ -93,6 +93,7 @@ struct Format {
   std::string summary;                  // One sentence, for help.
   std::vector<std::string> extensions;  // The first names the parts of a folder.
   std::string magic;                    // What its files begin with; may be empty.
+  std::string other_magic;              // Likewise, of a form that is only read.
   OptionList read_options;
   OptionList write_options;
   bool typed = false;            // It stores types, so untyped text must be given one.

@@ -15,8 +15,8 @@ const Format& format_of(const Input& input, const Naming& naming, const FileOpen
   if (opener.options.has(kReadFormat)) return registry().format(opener.options.text(kReadFormat));
   if (naming.format != nullptr) return *naming.format;
   for (const Format& format : registry().formats) {
-    if (!format.magic.empty() && input.head(format.magic.size()).view() == format.magic) {
-      return format;
+    for (const std::string& magic : {format.magic, format.other_magic}) {
+      if (!magic.empty() && input.head(magic.size()).view() == magic) return format;
     }
   }
   const Format* leading = opener.leading_format;
