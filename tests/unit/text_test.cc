@@ -190,8 +190,11 @@ struct Reference {
 // Runs a property with a fixed seed.
 template <class Property>
 void for_all(int cases, const Property& property) {
-  const auto result = rc::detail::checkTestable(
-      property, {}, rc::detail::TestParams{.seed = 1, .maxSuccess = cases, .maxSize = 200});
+  rc::detail::TestParams params;
+  params.seed = 1;
+  params.maxSuccess = cases;
+  params.maxSize = 200;
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
@@ -208,7 +211,7 @@ rc::Gen<std::string> text_from(const std::vector<std::string>& pieces) {
 
 Dialect any_dialect() {
   Dialect dialect{{*rc::gen::element(","s, ","s, "||"s, "|,|"s, "，"s), '"'},
-                  *rc::gen::element(""s, "a"s)};
+                  *rc::gen::element(""s, ""s, "a"s, std::string(61, 'z'))};
   const int extra = *rc::gen::element(0, 0, 1, 2);
   if (extra == 1) dialect.syntax.escape = '\\';
   dialect.syntax.padded = extra == 2;
@@ -464,6 +467,8 @@ TEST(TextWriter, AnyTableWithAHeaderReadsBackWithoutOptions) {
     Schema schema = {{"first"}};
     for (int i = *rc::gen::element(0, 1, 3); i > 0; --i) {
       schema.insert(schema.begin(), {*any_value() + std::to_string(i)});
+      // In any header, "1,5" needs its quotes, which then cannot show that it is a name.
+      RC_PRE(!is_numeric(without_padding(schema[0].name)) || schema[0].name.find(',') == SIZE_MAX);
     }
     const std::vector<Row> rows = any_rows(schema.size());
     const Options options({{"line_end", *rc::gen::element("lf"s, "crlf"s)},

@@ -54,7 +54,9 @@ Mask copy_tile(Tile& tile, const Dialect& dialect) {
   const bool ends_record = tile.ends_record;
   const std::size_t excess = ends_record ? 0 : syntax.delimiter.size() - 1;
   const std::size_t null_size = dialect.null ? dialect.null->size() : SIZE_MAX;
-  const char* const null = dialect.null ? dialect.null->data() : "";
+  const Mask null_mask = first_bits(8 * std::min(null_size, sizeof(Mask)));
+  std::uint64_t null_word = 0;
+  if (dialect.null) dialect.null->copy(reinterpret_cast<char*>(&null_word), sizeof null_word);
   const char quote = syntax.quote.value_or(0);
   char* const values = tile.values;
   char* offsets = tile.offsets;
@@ -71,12 +73,16 @@ Mask copy_tile(Tile& tile, const Dialect& dialect) {
     const std::size_t size = end - start;
     if (Quotes && size > 0 && *from == quote) {
       to = copy_undoubled<Simd>(to, from + 1, from + size - 1, quote);
-    } else if (null_size > 0 && size == null_size && *from == *null &&
-               std::equal(from, from + size, null)) {
-      nulls |= Mask{1} << row;
     } else {
-      nulls |= Mask{(size | null_size) == 0} << row;
-      to = copy_lanes<Simd>(to, from, size);
+      // NULLs come at random, so they must not cost a branch.
+      bool is_null = size == null_size;
+      if (null_size > 0) {
+        is_null &= ((load<std::uint64_t>(from) ^ null_word) & null_mask) == 0;
+        if (null_size > sizeof null_word && is_null)
+          is_null = dialect.null == std::string_view(from, size);
+      }
+      nulls |= Mask{is_null} << row;
+      to = copy_lanes<Simd>(to, from, size) - (null_size & -Mask{is_null});
     }
     offsets = store(offsets, static_cast<std::int32_t>(to - values));
   }

@@ -44,7 +44,17 @@ class SpecialRows {
 
 bool begins_with_mark(std::string_view value) {
   return value.starts_with("\xEF\xBB\xBF") || value.starts_with("\xFF\xFE") ||
-         value.starts_with("\xFE\xFF") || value.starts_with('\0');
+         value.starts_with("\xFE\xFF") || value.starts_with(std::string_view("\0\0\xFE\xFF", 4));
+}
+
+std::size_t null_count(const Column& column) {
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < column.rows && column.has_nulls(); row += kLane) {
+    const Mask nulls =
+        ~load<Mask>(column.validity.data() + row / 8) & first_bits(column.rows - row);
+    count += static_cast<std::size_t>(std::popcount(nulls));
+  }
+  return count;
 }
 
 // A field with a quote and no escape. `value` is padded.
@@ -94,11 +104,27 @@ bool Quoter::breaks_field(std::string_view value) const {
          (std::string(value) + delimiter).find(delimiter) < value.size();
 }
 
-bool Quoter::misleads(std::string_view value, std::size_t index) const {
+inline bool Quoter::misleads(std::string_view value, std::size_t index) const {
   if (value.empty()) return !dialect_.null_is_explicit || !dialect_.null->empty();
-  if (static_cast<signed char>(value[0]) > ' ') return false;
-  return (blank_misleads_ && without_padding(value).empty()) ||
+  return (blank_misleads_ && may_begin_padding(value[0]) && without_padding(value).empty()) ||
          (index == 0 && !has_header_ && begins_with_mark(value));
+}
+
+bool Quoter::may_mislead(const Column& text, std::size_t index) const {
+  const auto* const offsets = text.offsets.as<std::int32_t>();
+  const auto* const values = text.values.as<std::int8_t>();
+  std::size_t empty = 0;
+  for (std::size_t row = 0; row < text.rows; ++row)
+    empty += offsets[row] == offsets[row + 1] ? 1 : 0;
+  if (empty > null_count(text)) return true;
+  if (!blank_misleads_ && (index > 0 || has_header_)) return false;
+  // Spaces and byte-order marks begin with a byte that is small, or negative.
+  std::int8_t least = INT8_MAX;
+  const std::int32_t end = offsets[text.rows];
+  for (std::size_t row = 0; row < text.rows && offsets[row] < end; ++row) {
+    least = std::min(least, values[offsets[row]]);
+  }
+  return least <= ' ';
 }
 
 void Quoter::append_protected(std::string_view value, Bytes& out) const {
@@ -115,7 +141,22 @@ void Quoter::append_protected(std::string_view value, Bytes& out) const {
   if (syntax.quote) out.append_value(*syntax.quote);
 }
 
-void Quoter::check(const Column& text, std::size_t index, std::vector<Fault>& faults) const {
+void Quoter::check(std::span<const Column> texts, std::vector<Fault>& faults) const {
+  for (std::size_t i = 0; i < texts.size(); ++i) check_column(texts[i], i, faults);
+  for (std::size_t row = 0; blank_misleads_ && row < texts.front().rows; ++row) {
+    const auto is_blank = [&](const Column& text) {
+      return text.is_null(row) ? dialect_.null->empty() : without_padding(text.text(row)).empty();
+    };
+    if (!std::ranges::all_of(texts, is_blank)) continue;
+    const auto spaces =
+        std::ranges::find_if(texts, [&](const Column& text) { return !text.text(row).empty(); });
+    if (spaces == texts.end()) continue;
+    faults.push_back({row, static_cast<std::size_t>(spaces - texts.begin()),
+                      "would make a blank line without quotes", "set -w quote= to a character"});
+  }
+}
+
+void Quoter::check_column(const Column& text, std::size_t index, std::vector<Fault>& faults) const {
   SpecialRows special(text, specials_, set_);
   const bool delimited = dialect_.is_delimited();
   if (!delimited && !special.any() && !text.has_nulls()) return;
@@ -132,6 +173,9 @@ void Quoter::check(const Column& text, std::size_t index, std::vector<Fault>& fa
                         "write csv or jsonl, or coalesce() it in --select"});
     } else if (delimited && value.empty() && !dialect_.null_is_explicit) {
       faults.push_back({row, index, "cannot be told from NULL without quotes", "set -w null="});
+    } else if (delimited && index == 0 && !has_header_ && begins_with_mark(value)) {
+      faults.push_back({row, index, "cannot be told from a byte-order mark without quotes",
+                        "set -w quote= to a character, or -w header=true"});
     }
   }
 }
@@ -142,13 +186,13 @@ Column Quoter::fields_of(const Column& text, std::size_t index, bool is_text) co
   const std::string_view null = *dialect_.null;
   const bool protects = syntax.quote || syntax.escape;
   SpecialRows special(text, protects ? specials_ : "", set_);
+  const bool doubtful = is_text && syntax.quote && may_mislead(text, index);
   const auto is_misleading = [&](std::size_t row) {
-    return is_text && syntax.quote && misleads(text.text(row), index) && !text.is_null(row);
+    return doubtful && misleads(text.text(row), index) && !text.is_null(row);
   };
   bool changes = special.any() || (text.has_nulls() && !null.empty());
-  for (std::size_t row = 0; row < text.rows && is_text && !changes; ++row) {
+  for (std::size_t row = 0; doubtful && !changes && row < text.rows; ++row)
     changes = is_misleading(row);
-  }
   if (!changes) return text;
 
   Bytes values(all_values(text).size() + 2 * text.rows);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +21,10 @@ class Quoter {
 
   // Whether some values cannot be written, so that check() is needed.
   bool may_refuse() const { return !dialect_.syntax.quote; }
-  // `text` is column number `index`, from to_text(); `is_text` says that it was text before.
-  void check(const Column& text, std::size_t index, std::vector<Fault>& faults) const;
-  // The column itself where every value stands for itself. The result's validity means nothing.
+  // Takes all the columns, from to_text().
+  void check(std::span<const Column> texts, std::vector<Fault>& faults) const;
+  // For column number `index`, from to_text(); `is_text` says that it was text before. Returns it
+  // as it is where every value stands for itself. The result's validity means nothing.
   Column fields_of(const Column& text, std::size_t index, bool is_text) const;
 
   // Throws Code::usage for a name that cannot be written.
@@ -33,6 +35,9 @@ class Quoter {
   bool breaks_field(std::string_view value) const;
   // Whether a value without one would be read as something else.
   bool misleads(std::string_view value, std::size_t index) const;
+  // Rules that out for a whole column, at a fraction of the cost.
+  bool may_mislead(const Column& text, std::size_t index) const;
+  void check_column(const Column& text, std::size_t index, std::vector<Fault>& faults) const;
   void append_protected(std::string_view value, Bytes& out) const;
 
   Dialect dialect_;

@@ -82,15 +82,16 @@ class TextEncoder final : public Encoder {
   }
 
   void check(const Batch& batch, std::vector<Fault>& faults) const override {
+    if (batch.rows() == 0 || (charset_.is_utf8() && !quoter_.may_refuse())) return;
     const std::size_t before = faults.size();
-    for (std::size_t i = 0; i < batch.columns.size() && batch.rows() > 0; ++i) {
-      const Column& column = batch.columns[i];
-      const bool transcodes = !charset_.is_utf8() && column.type.width() == 0;
-      if (!transcodes && !quoter_.may_refuse()) continue;
-      const Column text = to_text(column, spelling_);
-      if (quoter_.may_refuse()) quoter_.check(text, i, faults);
-      if (transcodes) check_characters(text, i, faults);
+    std::vector<Column> texts;
+    for (const Column& column : batch.columns) {
+      texts.push_back(to_text(column, spelling_));
+      if (!charset_.is_utf8() && column.type.width() == 0) {
+        check_characters(texts.back(), texts.size() - 1, faults);
+      }
     }
+    if (quoter_.may_refuse()) quoter_.check(texts, faults);
     std::ranges::stable_sort(std::span(faults).subspan(before), {}, &Fault::row);
   }
 
