@@ -82,7 +82,7 @@ class Detector {
   Detection run(bool guesses_delimiter) && {
     const bool binary = std::ranges::any_of(declared_, takes_any_bytes, &Field::type);
     if (!binary && !part_ && !options_->has(kHeader)) check_is_text(*input_, syntax().delimiter);
-    syntax().newline = newline_of(*input_, syntax().quote);
+    syntax().newline = newline_of(*input_, syntax());
     layout_.start = skip_lines(*input_, syntax().newline, options_->count(kSkip));
     const bool open = !precedent_ && !options_->has(kDelimiter);
     const bool told = read_separator_line(open);
@@ -351,7 +351,7 @@ Detection detect_table(const TextInput& input, const DecodeContext& context, Dia
 }
 
 Detection detect_lines(const TextInput& input, const DecodeContext& context) {
-  const char newline = newline_of(input, std::nullopt);
+  const char newline = newline_of(input, {});
   Detection detection{
       .layout = {.dialect = {.syntax = {.newline = newline}},
                  .schema = {{"line", {.kind = Kind::line}, false}},

@@ -70,6 +70,7 @@ inline constexpr Option kLineEnd{.name = "line_end",
                                  .help = "What ends each line.",
                                  .choices = "lf|crlf"};
 
+inline constexpr std::size_t kLongestDelimiter = 16;
 // Those that a reader tries, the likeliest first.
 inline constexpr std::string_view kUsualDelimiters = "\t,;|";
 

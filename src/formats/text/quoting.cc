@@ -47,6 +47,11 @@ bool begins_with_mark(std::string_view value) {
          value.starts_with("\xFE\xFF") || value.starts_with(std::string_view("\0\0\xFE\xFF", 4));
 }
 
+// After the mark of UTF-16, a zero makes that of UTF-32.
+bool may_read_as_mark(std::string_view value) {
+  return begins_with_mark(value) || value.starts_with('\0');
+}
+
 std::size_t null_count(const Column& column) {
   std::size_t count = 0;
   for (std::size_t row = 0; row < column.rows && column.has_nulls(); row += kLane) {
@@ -107,7 +112,7 @@ bool Quoter::breaks_field(std::string_view value) const {
 inline bool Quoter::misleads(std::string_view value, std::size_t index) const {
   if (value.empty()) return !dialect_.null_is_explicit || !dialect_.null->empty();
   return (blank_misleads_ && may_begin_padding(value[0]) && without_padding(value).empty()) ||
-         (index == 0 && !has_header_ && begins_with_mark(value));
+         (index == 0 && !has_header_ && may_read_as_mark(value));
 }
 
 bool Quoter::may_mislead(const Column& text, std::size_t index) const {
@@ -233,7 +238,7 @@ void Quoter::append_name(std::string_view name, Bytes& out) const {
   const bool misleads = name.empty() || without_padding(name) != name || is_numeric(name) ||
                         name.find_first_of(kUsualDelimiters) != name.npos ||
                         name.starts_with('#') || lower(name).starts_with("sep=") ||
-                        begins_with_mark(name);
+                        may_read_as_mark(name);
   if (breaks || (misleads && syntax.quote)) {
     append_protected(name, out);
   } else {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 #include "dray/error.h"
@@ -96,14 +97,16 @@ bool is_control(char byte) {
 
 }  // namespace
 
-char newline_of(const TextInput& input, std::optional<char> quote) {
+char newline_of(const TextInput& input, const Syntax& syntax) {
   bool has_return = false;
   for (const std::size_t size : {kFirstBytes, kAmpleBytes}) {
     const Head head = input.head(size);
     bool in_quotes = false;
+    bool escaped = false;
     // A last CR may be half of a CRLF.
     for (const char byte : head.text.view().substr(0, head.text.size() - (head.whole ? 0 : 1))) {
-      in_quotes ^= byte == quote;
+      if (std::exchange(escaped, !escaped && byte == syntax.escape)) continue;
+      in_quotes ^= byte == syntax.quote;
       if (byte == '\n' && !in_quotes) return '\n';
       has_return |= byte == '\r' && !in_quotes;
     }

@@ -42,7 +42,7 @@ struct Sample {
 };
 
 // CR for a file that has only that outside quotes; else LF.
-char newline_of(const TextInput& input, std::optional<char> quote);
+char newline_of(const TextInput& input, const Syntax& syntax);
 
 // The position after that many lines, or the end of the file.
 Position skip_lines(const TextInput& input, char newline, std::uint64_t lines);

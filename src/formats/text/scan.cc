@@ -19,8 +19,9 @@ struct Marks {
 template <class Simd, bool Simple>
 class Marker {
  public:
-  explicit Marker(const Syntax& syntax)
-      : delimiter_(syntax.delimiter),
+  Marker(const Syntax& syntax, std::string_view text)
+      : end_(text.data() + text.size()),
+        delimiter_(syntax.delimiter),
         first_of_delimiter_(syntax.delimiter.c_str()[0]),
         quote_(syntax.quote.value_or(0)),
         escape_(syntax.escape),
@@ -35,8 +36,8 @@ class Marker {
     const Mask quotes = Simd::equal(lane, quote_) & quoting_ & live;
     Mask delimiter_starts = Simd::equal(lane, first_of_delimiter_) & delimited_ & live;
     Mask separators = newlines & live;
-    separators |= Simple || delimiter_.size() < 2 ? delimiter_starts
-                                                  : delimiter_ends(lane, delimiter_starts) & valid;
+    separators |=
+        Simple || delimiter_.size() < 2 ? delimiter_starts : delimiter_ends(lane, delimiter_starts);
     const Mask starts = field_starts(lane, separators);
     if ((quotes | inside_ | just_closed_) != 0) {
       separators &= ~quoted(lane, quotes, starts, valid & ~(delimiter_starts | newlines));
@@ -67,7 +68,7 @@ class Marker {
     Mask candidates = ends == 0 ? starts : starts & ~(ends | (ends - 1));
     for (starts = 0; candidates != 0; candidates &= candidates - 1) {
       const auto first = static_cast<std::size_t>(std::countr_zero(candidates));
-      if (std::string_view(lane + first, delimiter_.size()) != delimiter_) continue;
+      if (!std::string_view(lane + first, end_).starts_with(delimiter_)) continue;
       starts |= Mask{1} << first;
       const std::size_t last = first + delimiter_.size() - 1;
       (last < kLane ? ends : delimiter_end_) |= Mask{1} << (last % kLane);
@@ -106,6 +107,7 @@ class Marker {
     }
   }
 
+  const char* end_;
   std::string_view delimiter_;
   char first_of_delimiter_;
   char quote_;
@@ -127,13 +129,14 @@ class Marker {
 };
 
 template <class Loop>
-auto with_marker(InstructionSet set, const Syntax& syntax, const Loop& loop) {
+auto with_marker(InstructionSet set, const Syntax& syntax, std::string_view text,
+                 const Loop& loop) {
   if (syntax.escape || syntax.padded || syntax.delimiter.size() > 1) {
     return with_instructions(
-        set, [&]<class Simd>(Simd simd) { return loop(simd, Marker<Simd, false>(syntax)); });
+        set, [&]<class Simd>(Simd simd) { return loop(simd, Marker<Simd, false>(syntax, text)); });
   }
   return with_instructions(
-      set, [&]<class Simd>(Simd simd) { return loop(simd, Marker<Simd, true>(syntax)); });
+      set, [&]<class Simd>(Simd simd) { return loop(simd, Marker<Simd, true>(syntax, text)); });
 }
 
 // Calls `visit` with the start of each lane, and the mask of its bytes that come before `end`.
@@ -182,7 +185,7 @@ const std::vector<InstructionSet>& instruction_sets() {
 }
 
 Boundary last_boundary(std::string_view text, const Syntax& syntax, InstructionSet set) {
-  return with_marker(set, syntax, [text, newline = syntax.newline](auto, auto marker) {
+  return with_marker(set, syntax, text, [text, newline = syntax.newline](auto, auto marker) {
     std::size_t size = 0;
     std::size_t lines = 0;
     for_each_lane(0, text.size(), [&](std::size_t at, Mask valid) {
@@ -214,7 +217,7 @@ Tokens Tokenizer::tokenize(std::string_view text, std::size_t batch_bytes) {
     return tokens.too_wide || (full && !newlines_.empty() && !little_left);
   };
 
-  const bool in_quotes = with_marker(set_, syntax_, [&]<class Simd>(Simd, auto marker) {
+  const bool in_quotes = with_marker(set_, syntax_, text, [&]<class Simd>(Simd, auto marker) {
     const char* const data = text.data();
     Mask beyond_ascii = 0;
     while (!is_enough() && scanned < text.size()) {

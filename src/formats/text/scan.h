@@ -13,8 +13,6 @@
 // Finds the structure of text. Every text given here must be padded, as a Buffer's is.
 namespace dray::text {
 
-inline constexpr std::size_t kLongestDelimiter = 16;
-
 // Where fields and records end. The default is a record per line.
 //
 // A quote opens only at the start of a field, or straight after a closing quote, which doubles it.
