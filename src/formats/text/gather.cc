@@ -44,7 +44,8 @@ char* copy_undoubled(char* to, const char* from, const char* end, char quote) {
   return to;
 }
 
-// For text without escapes or padding. Returns a mask of the NULLs.
+// For text without escapes or padding. Returns a mask of the NULLs. They come at random, so no
+// branch may depend on whether a field is one, or empty.
 template <class Simd, bool Quotes>
 Mask copy_tile(Tile& tile, const Dialect& dialect) {
   const Syntax& syntax = dialect.syntax;
@@ -65,16 +66,15 @@ Mask copy_tile(Tile& tile, const Dialect& dialect) {
   for (std::size_t row = 0; row < firsts.size(); ++row) {
     const std::size_t start = separators[firsts[row]] + 1U;
     std::size_t end = separators[firsts[row] + 1] - excess;
-    if (ends_record && end > start && text[end - 1] == '\r') {
+    if (ends_record && end > 0 && text[end - 1] == '\r' && end > start) {
       const bool another = --end > start && text[end - 1] == '\r';
       if (another) end = before_line_end(text, start, end + 1, syntax);
     }
     const char* const from = text + start;
     const std::size_t size = end - start;
-    if (Quotes && size > 0 && *from == quote) {
+    if (Quotes && *from == quote && size > 0) {
       to = copy_undoubled<Simd>(to, from + 1, from + size - 1, quote);
     } else {
-      // NULLs come at random, so they must not cost a branch.
       bool is_null = size == null_size;
       if (null_size > 0) {
         is_null &= ((load<std::uint64_t>(from) ^ null_word) & null_mask) == 0;
