@@ -1,7 +1,6 @@
 #include "formats/text/delimiter.h"
 
 #include <algorithm>
-#include <cctype>
 #include <compare>
 #include <map>
 #include <tuple>

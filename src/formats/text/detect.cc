@@ -5,47 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 
 #include "core/text.h"
 #include "dray/error.h"
 #include "formats/text/header.h"
-#include "formats/text/record.h"
+#include "formats/text/precedent.h"
 
 namespace dray::text {
 namespace {
-
-// What a source's first file settles for the others.
-struct Precedent {
-  static constexpr std::string_view kVersion = "1";
-
-  std::string delimiter;
-  std::size_t columns = 0;
-  std::string header;  // Its names, each followed by a zero byte. Empty without a header.
-
-  std::string save() const {
-    return fmt::format("{}\n{}\n{}\n{}", kVersion, delimiter, columns, header);
-  }
-
-  static std::optional<Precedent> load(const DecodeContext& context) {
-    if (!context.state || context.state->empty()) return std::nullopt;
-    std::string_view rest = *context.state;
-    if (take_until('\n', rest) != kVersion) {
-      throw Error(Code::usage, "", "the job was planned by another version of dray");
-    }
-    Precedent precedent{std::string(take_until('\n', rest))};
-    const std::string_view columns = take_until('\n', rest);
-    std::from_chars(columns.begin(), columns.end(), precedent.columns);
-    precedent.header = rest;
-    return precedent;
-  }
-
-  static std::string_view take_until(char end, std::string_view& text) {
-    const std::string_view taken = text.substr(0, text.find(end));
-    text.remove_prefix(std::min(taken.size() + 1, text.size()));
-    return taken;
-  }
-};
 
 // As dray, Hadoop and Spark name them: part-00000 or part-r-00000, and anything after that.
 bool is_part(std::string_view name) {
@@ -71,7 +38,7 @@ class Detector {
       : input_(&input),
         context_(&context),
         options_(&context.options),
-        precedent_(Precedent::load(context)),
+        precedent_(Precedent::load(context.state.value_or(""))),
         part_(is_part(input.name())),
         layout_{.dialect = std::move(dialect), .spelling = spelling_of(context.options)} {
     if (options_->has(kColumns)) declared_ = parse_columns(options_->text(kColumns));
@@ -108,9 +75,7 @@ class Detector {
     if (options_->has(kHeader)) clues_.given = options_->flag(kHeader);
     if (precedent_) {
       clues_.given = !precedent_->header.empty();
-      for (std::string_view rest = precedent_->header; !rest.empty();) {
-        clues_.names.add(Precedent::take_until('\0', rest));
-      }
+      for (const std::string& name : precedent_->header) clues_.names.add(name);
     }
     named_as_table_ = extension == "csv" || extension == "tsv" || extension == "tab";
     clues_.has_columns = !declared_.empty();
@@ -323,7 +288,7 @@ class Detector {
   Precedent precedent() const {
     Precedent precedent{layout_.dialect.syntax.delimiter, layout_.schema.size()};
     if (header_ == nullptr) return precedent;
-    for (const Cell& cell : header_->cells) precedent.header.append(cell.text) += '\0';
+    for (const Cell& cell : header_->cells) precedent.header.emplace_back(cell.text);
     return precedent;
   }
 
