@@ -1,0 +1,284 @@
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "core/text.h"
+#include "core/values/digits.h"
+#include "core/values/moment.h"
+#include "core/values/number.h"
+#include "core/values/parse.h"
+#include "dray/values.h"
+
+namespace dray {
+namespace values {
+namespace {
+
+constexpr std::size_t kMostDigits = 65;  // MySQL's limits for a DECIMAL.
+constexpr std::size_t kLargestScale = 30;
+constexpr std::uint64_t kLargestSigned = std::numeric_limits<std::int64_t>::max();
+
+// The ways to read a column. It keeps those that suit every value.
+enum Reading : std::uint8_t {
+  kTruths = 1,
+  kPointNumbers = 2,
+  kCommaNumbers = 4,
+  kGroupedNumbers = 8,  // Only ever a near miss.
+  kMoments = 16,
+  kTimes = 32,
+  kNumbers = kPointNumbers | kCommaNumbers | kGroupedNumbers,
+  kAnything = kTruths | kNumbers | kMoments | kTimes,
+};
+
+// What some value has shown.
+enum Sign : std::uint16_t {
+  kNegative = 1,
+  kPastSigned = 1 << 1,
+  kPast64Bits = 1 << 2,
+  kFloatOnly = 1 << 3,
+  kNoFloat = 1 << 4,
+  kMinusZero = 1 << 5,  // `-0` fits a float, but is too little reason for one.
+  kSureComma = 1 << 6,
+  kTimeOfDay = 1 << 7,
+  kOffset = 1 << 8,
+  kNoOffset = 1 << 9,
+  kPastNanos = 1 << 10,
+  kDayFirst = 1 << 11,
+  kMonthFirst = 1 << 12,
+  kEitherOrder = 1 << 13,
+  kShortYear = 1 << 14,
+};
+
+}  // namespace
+}  // namespace values
+
+using namespace values;  // NOLINT(google-build-using-namespace): this file implements it.
+
+// Merging is AND, OR or max for each member, so the order of the values cannot matter.
+struct TypeGuesser::Evidence {
+  Spelling spelling;
+  MomentReader moments{spelling.date_format};
+  unsigned readings = spelling.decimal_separator == '.' ? kAnything : kAnything & ~kPointNumbers;
+  unsigned signs = 0;
+  unsigned null_markers = 0;  // A bit for each that was seen.
+  std::size_t whole_digits = 0;
+  std::size_t scale = 0;
+  std::size_t second_digits = 0;
+  bool saw_values = false;
+  bool saw_typed = false;  // A value other than a null marker.
+
+  bool saw(unsigned sign) const { return (signs & sign) != 0; }
+  bool may_be(unsigned reading) const { return (readings & reading) != 0; }
+
+  // Once the column can only hold numbers with a point, or moments, the usual ones say little.
+  bool add_quickly(std::string_view text) {
+    if (PlainNumber number; may_be(kPointNumbers) && !may_be(kMoments)) {
+      if (!read_plain_number(text, '.', number)) return false;
+      if (number.whole + number.fraction > std::numeric_limits<double>::digits10) return false;
+      if (number.fraction > 0) readings &= ~kCommaNumbers;
+      signs |= number.negative ? kNegative : 0;
+      whole_digits = std::max(whole_digits, number.whole);
+      scale = std::max(scale, number.fraction);
+      return true;
+    }
+    if (readings != kMoments || !moments.reads_iso()) return false;
+    Moment moment{.has_time = text.size() == kIsoTimestampSize};
+    const bool read = moment.has_time
+                          ? read_iso_timestamp(text.data(), moment.civil)
+                          : text.size() == kIsoDateSize && read_iso_date(text.data(), moment.civil);
+    if (read) add_moment(moment);
+    return read;
+  }
+
+  void add(std::string_view written) {
+    if (const int marker = null_marker_index(written); marker >= 0) {
+      null_markers |= 1U << marker;
+      return;
+    }
+    saw_typed = true;
+    const std::string_view text = trimmed(written);
+    unsigned suited = 0;
+    if (may_be(kNumbers)) suited |= as_number(text);
+    if (may_be(kTruths) && read_truth(text)) suited |= kTruths;
+    if (may_be(kMoments) && as_moment(text)) suited |= kMoments;
+    if (may_be(kTimes) && as_time(text)) suited |= kTimes;
+    readings &= suited;
+  }
+
+  unsigned as_number(std::string_view text) {
+    if (read_non_finite(text)) {
+      signs |= kFloatOnly;
+      return kNumbers;
+    }
+    const bool comma = text.find(',') != std::string_view::npos;
+    const std::optional<Number> number = read_number(text, comma ? ',' : '.');
+    if (!number) return has_thousands_separators(text) ? kGroupedNumbers : 0;
+    if (!number->is_guessable()) return 0;
+    add_number(*number);
+    if (!number->has_point) return kNumbers;
+    if (comma && !has_thousands_separators(text)) signs |= kSureComma;
+    return (comma ? kCommaNumbers : kPointNumbers) | kGroupedNumbers;
+  }
+
+  void add_number(const Number& number) {
+    const std::size_t whole = number.whole == "0" ? 0 : number.whole.size();
+    whole_digits = std::max(whole_digits, whole);
+    scale = std::max(scale, number.fraction.size());
+    if (number.sign == '-') signs |= kNegative;
+    if (!number.exponent.empty()) signs |= kFloatOnly;
+    if (number.is_negative_zero()) signs |= number.has_point ? kFloatOnly : kMinusZero;
+    if (double value = 0; !saw(kNoFloat) && nearest_float(number, value) != Problem::none) {
+      signs |= kNoFloat;
+    }
+    if (whole < kWordDigits) return;
+    Wide magnitude;
+    if (scale_exactly({.whole = number.whole}, 20, 0, magnitude) != Problem::none ||
+        !magnitude.fits_word()) {
+      signs |= kPastSigned | kPast64Bits;
+    } else if (magnitude.words[0] > kLargestSigned + (number.sign == '-' ? 1 : 0)) {
+      signs |= kPastSigned;
+    }
+  }
+
+  bool as_moment(std::string_view text) {
+    Moment moment;
+    const Problem problem = moments.read(text, moment);
+    if (problem == Problem::short_year) {
+      signs |= kShortYear;
+      return true;
+    }
+    if (problem != Problem::none && problem != Problem::day_or_month) return false;
+    if (!moment.guessable || moment.civil.is_zero_date()) return false;
+    if (problem == Problem::day_or_month) signs |= kEitherOrder;
+    if (moment.proves == Order::day_first) signs |= kDayFirst;
+    if (moment.proves == Order::month_first) signs |= kMonthFirst;
+    add_moment(moment);
+    return true;
+  }
+
+  void add_moment(const Moment& moment) {
+    signs |= (moment.has_time ? kTimeOfDay : 0) | (moment.offset ? kOffset : kNoOffset);
+    // The years that nanosecond ticks wholly cover.
+    if (moment.civil.year < 1678 || moment.civil.year > 2261) signs |= kPastNanos;
+    add_fraction(moment.civil.nanosecond);
+  }
+
+  bool as_time(std::string_view text) {
+    Moment moment;
+    if (!read_time(text, moment) || !moment.guessable) return false;
+    add_fraction(moment.civil.nanosecond);
+    return true;
+  }
+
+  void add_fraction(int nanos) {
+    while (nanos != 0 && nanos % kPowersOfTen[9 - second_digits] != 0) second_digits += 3;
+  }
+
+  // Each of these leaves the type as text where no other would do, with a note if that helps.
+
+  void guess_moments(Guess& guess) const {
+    if (saw(kShortYear)) {
+      guess.note = fmt::format("its dates have two-digit years: {}", kShortYearHint);
+    } else if (saw(kDayFirst) && saw(kMonthFirst)) {
+      guess.note = "some of its dates begin with the day, and others with the month";
+    } else if (saw(kOffset) && saw(kNoOffset)) {
+      guess.note = "only some of its times have an offset: declare its type with -r columns";
+    } else if (second_digits == 9 && saw(kPastNanos)) {
+      guess.note = "its times have nanoseconds, which reach only from 1678 to 2261";
+    } else if (saw(kEitherOrder) && !saw(kDayFirst | kMonthFirst)) {
+      guess.note = fmt::format("its dates may begin with the day or the month: {}", kDateOrderHint);
+      guess.undecided = true;
+    } else if (saw(kDayFirst | kMonthFirst) && moments.has_format()) {
+      guess.note = "its dates are not written as date_format says";
+    } else {
+      guess.type = Type::temporal(saw(kTimeOfDay) ? Kind::timestamp : Kind::date,
+                                  static_cast<int>(second_digits));
+      guess.type.instant = saw(kOffset);
+      if (saw(kDayFirst)) guess.spelling.date_format = "%d/%m/%Y";
+      if (saw(kMonthFirst)) guess.spelling.date_format = "%m/%d/%Y";
+    }
+  }
+
+  Type number_type() const {
+    if (saw(kFloatOnly)) return {.kind = saw(kNoFloat) ? Kind::string : Kind::float64};
+    const std::size_t digits = whole_digits + scale;
+    if (saw(kMinusZero) || digits > kMostDigits || scale > kLargestScale) return {};
+    if (scale == 0 && !saw(kPastSigned)) return {.kind = Kind::int64};
+    if (scale == 0 && !saw(kNegative | kPast64Bits)) return {.kind = Kind::uint64};
+    const int narrow = digits <= 18 ? 18 : 38;
+    return Type::decimal(digits <= 38 ? narrow : int{kMostDigits}, static_cast<int>(scale));
+  }
+
+  void guess_numbers(Guess& guess) const {
+    if (!may_be(kPointNumbers) && spelling.decimal_separator == '.' && !saw(kSureComma)) {
+      guess.note = fmt::format("its commas may mark decimals or thousands: {}; else {}",
+                               kDecimalCommaHint, kGroupingHint);
+      guess.undecided = true;
+      return;
+    }
+    guess.type = number_type();
+    if (guess.type.kind == Kind::string) {
+      guess.undecided = !saw(kNoFloat);
+    } else if (!may_be(kPointNumbers)) {
+      guess.spelling.decimal_separator = ',';
+    }
+  }
+
+  // Null markers aside.
+  Guess guess_values() const {
+    Guess guess{.spelling = spelling, .saw_values = saw_values, .undecided = !saw_typed};
+    if (!saw_typed) return guess;
+    if (may_be(kTruths)) {
+      guess.type.kind = Kind::boolean;
+    } else if (may_be(kMoments)) {
+      guess_moments(guess);
+    } else if (may_be(kTimes)) {
+      guess.type = Type::temporal(Kind::time, static_cast<int>(second_digits));
+    } else if (may_be(kPointNumbers | kCommaNumbers)) {
+      guess_numbers(guess);
+    } else if (may_be(kGroupedNumbers)) {
+      guess.note = fmt::format("its numbers mix separators: {}", kGroupingHint);
+    }
+    return guess;
+  }
+};
+
+TypeGuesser::TypeGuesser(const Spelling& spelling)
+    : evidence_(std::make_unique<Evidence>(spelling)) {}
+TypeGuesser::TypeGuesser(TypeGuesser&&) noexcept = default;
+TypeGuesser& TypeGuesser::operator=(TypeGuesser&&) noexcept = default;
+TypeGuesser::~TypeGuesser() = default;
+
+void TypeGuesser::observe(const Column& text) {
+  Evidence& evidence = *evidence_;
+  for (std::size_t row = 0; row < text.rows && evidence.readings != 0; ++row) {
+    if (text.is_null(row)) continue;
+    evidence.saw_values = true;
+    if (!evidence.add_quickly(text.text(row))) evidence.add(text.text(row));
+  }
+}
+
+void TypeGuesser::merge(const TypeGuesser& other) {
+  Evidence& ours = *evidence_;
+  const Evidence& theirs = *other.evidence_;
+  ours.readings &= theirs.readings;
+  ours.signs |= theirs.signs;
+  ours.null_markers |= theirs.null_markers;
+  ours.whole_digits = std::max(ours.whole_digits, theirs.whole_digits);
+  ours.scale = std::max(ours.scale, theirs.scale);
+  ours.second_digits = std::max(ours.second_digits, theirs.second_digits);
+  ours.saw_values |= theirs.saw_values;
+  ours.saw_typed |= theirs.saw_typed;
+}
+
+Guess TypeGuesser::guess() const {
+  Guess guess = evidence_->guess_values();
+  if (evidence_->null_markers == 0) return guess;
+  if (guess.type.kind != Kind::string) {
+    const int marker = std::countr_zero(evidence_->null_markers);
+    guess.note = fmt::format("it holds {} values and '{}': {}", name_of(guess.type),
+                             null_marker(marker), null_marker_hint(marker));
+  }
+  return {.spelling = evidence_->spelling, .saw_values = true, .note = guess.note};
+}
+
+}  // namespace dray
