@@ -41,9 +41,7 @@ std::string hint_for_flag(const Command& command, const std::string& flag) {
   std::ranges::replace(key, '-', '_');
   std::string as_pair;
   for (const auto& [option, side] : {std::pair{&kRead, Side::read}, {&kWrite, Side::write}}) {
-    const bool declared = std::ranges::any_of(registry().connectors, [&](const Connector& each) {
-      return find_option(endpoint_options(each, side), key) != nullptr;
-    });
+    const bool declared = find_option(any_endpoint_options(side), key) != nullptr;
     if (declared && find_option(command.flags, option->name) != nullptr) {
       as_pair +=
           fmt::format("{}'{} {}=...'", as_pair.empty() ? "" : " or ", letter_of(*option), key);

@@ -132,19 +132,16 @@ Candidates pairs(const Command& command, const Typed& typed, Side side, const st
   const auto operand = std::ranges::find(command.operands, side == Side::read ? "FROM" : "TO");
   const auto position = static_cast<std::size_t>(operand - command.operands.begin());
   const bool named = operand != command.operands.end() && position < typed.operands.size();
-  const Connector* const only =
-      named ? &registry().connector_for(typed.operands[position]) : nullptr;
+  const OptionList options =
+      named ? endpoint_options(typed.operands[position], side) : any_endpoint_options(side);
 
   Candidates candidates;
-  for (const Connector& connector : registry().connectors) {
-    if (named && &connector != only) continue;
-    for (const Option* option : endpoint_options(connector, side)) {
-      const std::string key = fmt::format("{}=", option->name);
-      if (word.starts_with(key)) {
-        candidates.merge(plain(values_of(*option), key));
-      } else {
-        candidates.emplace(key, first_sentence(option->help));
-      }
+  for (const Option* option : options) {
+    const std::string key = fmt::format("{}=", option->name);
+    if (word.starts_with(key)) {
+      candidates.merge(plain(values_of(*option), key));
+    } else {
+      candidates.emplace(key, first_sentence(option->help));
     }
   }
   return candidates;

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "dray/job.h"
+#include "engine/job_options.h"
 
 namespace dray::cli {
 namespace {
@@ -21,15 +22,15 @@ OptionList united(std::initializer_list<OptionList> lists) {
   return all;
 }
 
-OptionList without(OptionList options, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) std::erase(options, find_option(options, name));
+OptionList without(OptionList options, const OptionList& unwanted) {
+  for (const Option* option : unwanted) std::erase(options, option);
   return options;
 }
 
 std::vector<Command> declare_commands() {
   const OptionList& job = all_job_options();
   const OptionList reading =
-      without(job, {"rejects", "max_rejects", "run_id", "lock_timeout", "dry_run"});
+      without(job, {&kRejects, &kMaxRejects, &kRunId, &kLockTimeout, &kDryRun});
   const OptionList output = {&kJson, &kQuiet, &kVerbose};
   return {
       {.verb = Verb::copy,
@@ -61,7 +62,7 @@ std::vector<Command> declare_commands() {
        .name = "clean",
        .operands = {"TO"},
        .summary = "Remove what dead runs staged on a target.",
-       .flags = united({{&kWrite, find_option(job, "lock_timeout")}, output})},
+       .flags = united({{&kWrite, &kLockTimeout}, output})},
       {.verb = Verb::help,
        .name = "help",
        .operands = {"[TOPIC]"},
@@ -126,13 +127,15 @@ const OptionList& all_job_options() {
   return all;
 }
 
-OptionList endpoint_options(const Connector& connector, Side side) {
-  const bool reads = side == Side::read;
-  OptionList all =
-      reads ? connector.read_options : united({common_write_options(), connector.write_options});
-  if (!connector.uses_formats) return all;
-  for (const Format& format : registry().formats) {
-    all = united({all, reads ? format.read_options : format.write_options});
+OptionList endpoint_options(const std::string& url, Side side) {
+  const Endpoint endpoint{.url = url};
+  return side == Side::read ? read_options_of(endpoint) : write_options_of(endpoint);
+}
+
+OptionList any_endpoint_options(Side side) {
+  OptionList all;
+  for (const Connector& connector : registry().connectors) {
+    all = united({all, endpoint_options(connector.schemes.at(0) + "://", side)});
   }
   return all;
 }

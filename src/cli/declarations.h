@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -65,8 +64,10 @@ const OptionList& all_job_options();
 
 enum class Side : std::uint8_t { read, write };
 
-// All that a connector's sources or targets may take, in any format.
-OptionList endpoint_options(const Connector& connector, Side side);
+// All that this source or target may take, in any format. Throws for an unknown scheme.
+OptionList endpoint_options(const std::string& url, Side side);
+// The same, over every connector.
+OptionList any_endpoint_options(Side side);
 
 const Option* find_option(const OptionList& options, std::string_view name);
 

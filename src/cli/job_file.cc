@@ -207,9 +207,7 @@ class JobReader {
              "give a URL, or a map such as {url: people.csv, header: true}");
     }
 
-    const Connector* const connector =
-        at(url->mark, [&] { return &registry().connector_for(result.url); });
-    const OptionList declared = endpoint_options(*connector, side);
+    const OptionList declared = at(url->mark, [&] { return endpoint_options(result.url, side); });
     const std::string_view subject = side == Side::read ? "this source" : "this target";
     for (const Entry& field : fields) {
       if (&field != &*url) result.options.set(field.key, option_value(field, declared, subject));

@@ -21,6 +21,7 @@
 #include "cli/secrets.h"
 #include "core/text.h"
 #include "dray/job.h"
+#include "engine/job_options.h"
 
 namespace dray::cli {
 namespace {
@@ -97,9 +98,8 @@ int show_command(const Arguments& arguments, const Reporter& reporter) {
   Job job{.from = {.url = arguments.operands[0]}};
   apply_flags(job, arguments);
   job.options = engine_options(job.options);
-  const Option& limit = *find_option(job_options(), "limit");
   return reporter.previewed(
-      preview(job, job.options.has(limit) ? job.options.count(limit) : kShownRows));
+      preview(job, job.options.has(kLimit) ? job.options.count(kLimit) : kShownRows));
 }
 
 Endpoint target_of(const Arguments& arguments) {
