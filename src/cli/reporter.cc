@@ -46,8 +46,15 @@ Summary Reporter::outcome() const {
 }
 
 void Reporter::complete(Summary& summary) const {
-  if (summary.error) summary.error = without_secrets(*summary.error, words_);
   summary.notes.insert(summary.notes.begin(), notes_.begin(), notes_.end());
+  if (summary.error) {
+    summary.error = without_secrets(*summary.error, words_);
+    return;  // A plan's notes tell of what then did not happen.
+  }
+  for (const TargetSummary& target : summary.targets) {
+    const std::string prefix = summary.targets.size() > 1 ? target.name + ": " : "";
+    for (const std::string& note : target.plan.notes) summary.notes.push_back(prefix + note);
+  }
 }
 
 void Reporter::tell(const std::string& text) const {
