@@ -152,6 +152,13 @@ def test_dry_run_prints_the_plan_and_writes_nothing(dray, mysql):
     assert mysql.server.password not in text + json.dumps(plan)
 
 
+def test_only_a_finished_run_says_that_it_created_a_table(dray, mysql):
+    command = ["copy", "people.csv", mysql.url("people")]
+    assert "would report: created the table" in dray(*command, "--dry-run").stderr
+    assert "created" not in dray(*command, "-r", "columns=name int,age", status=1).stderr
+    assert "note: created the table" in dray(*command).stderr
+
+
 def test_dry_run_writes_nothing_to_a_stdout_target(dray):
     result = dray("copy", "people.csv", "-", "--dry-run")
     assert result.stdout == b""

@@ -27,6 +27,14 @@ int exit_status(const Summary& summary) {
   return summary.error->code() == Code::usage ? kWrongUsage : kFailed;
 }
 
+// A plan's notes tell what a finished run did: "created the table".
+void add_plan_notes(Summary& summary, const std::string& lead) {
+  for (const TargetSummary& target : summary.targets) {
+    const std::string prefix = summary.targets.size() > 1 ? lead + target.name + ": " : lead;
+    for (const std::string& note : target.plan.notes) summary.notes.push_back(prefix + note);
+  }
+}
+
 }  // namespace
 
 Reporter::Reporter(std::vector<std::string> words) : words_(std::move(words)) {
@@ -47,14 +55,7 @@ Summary Reporter::outcome() const {
 
 void Reporter::complete(Summary& summary) const {
   summary.notes.insert(summary.notes.begin(), notes_.begin(), notes_.end());
-  if (summary.error) {
-    summary.error = without_secrets(*summary.error, words_);
-    return;  // A plan's notes tell of what then did not happen.
-  }
-  for (const TargetSummary& target : summary.targets) {
-    const std::string prefix = summary.targets.size() > 1 ? target.name + ": " : "";
-    for (const std::string& note : target.plan.notes) summary.notes.push_back(prefix + note);
-  }
+  if (summary.error) summary.error = without_secrets(*summary.error, words_);
 }
 
 void Reporter::tell(const std::string& text) const {
@@ -63,6 +64,7 @@ void Reporter::tell(const std::string& text) const {
 
 int Reporter::job_ended(Summary summary) const {
   complete(summary);
+  if (!summary.error) add_plan_notes(summary, "");
   tell(notes_text(summary.notes));
   if (summary.error) {
     print_message(error_text(*summary.error));
@@ -81,6 +83,7 @@ int Reporter::job_ended(Summary summary) const {
 int Reporter::job_planned(Summary summary, bool stdout_is_target) const {
   if (summary.error) return job_ended(std::move(summary));
   complete(summary);
+  add_plan_notes(summary, "a real run would report: ");
   if (json_) {
     print_data(plan_json(summary));
   } else if (stdout_is_target) {
