@@ -59,12 +59,18 @@ def sales(dray):
         (["--select", "id", "--order-by", "id % 7"], "id from input order by id % 7, id"),
         (["--select", "-id as id", "--order-by", "id"], "-id from input order by 1"),
         (["--select", "0 - id id", "--order-by", "id"], "-id from input order by 1"),
-        (["--order-by", "qty", "--limit", 200], "* from input order by qty nulls last, id limit 200"),
+        (
+            ["--order-by", "qty", "--limit", 200],
+            "* from input order by qty nulls last, id limit 200",
+        ),
         (["--where", "qty = 3", "--limit", 70], "* from input where qty = 3 limit 70"),
         (["--limit", 0], "* from input limit 0"),
         (["--select", "count(*), max(qty)"], "count(*), max(qty) from input"),
         (["--select", "count(*)"], "count(*) from input"),
-        (["--select", "distinct qty", "--order-by", "qty"], "distinct qty from input order by 1 nulls last"),
+        (
+            ["--select", "distinct qty", "--order-by", "qty"],
+            "distinct qty from input order by 1 nulls last",
+        ),
         (
             ["--group-by", "town", "--select", "town, sum(qty) as qty", "--order-by", "qty desc"],
             "town, sum(qty) from input group by 1 order by 2 desc",
@@ -78,7 +84,10 @@ def sales(dray):
             ["--where", "qty = (select max(qty) from input)", "--order-by", "id"],
             "* from input where qty = 19",
         ),
-        (["--sql", "from input limit 5 offset 2000; -- a comment"], "* from input limit 5 offset 2000"),
+        (
+            ["--sql", "from input limit 5 offset 2000; -- a comment"],
+            "* from input limit 5 offset 2000",
+        ),
         (
             ["--sql", "select a.id, b.qty from input a join input b on a.id = b.id + 1 order by 1"],
             "a.id, b.qty from input a join input b on a.id = b.id + 1 order by 1",
@@ -122,7 +131,7 @@ def test_with_joins_other_sources_and_stdin(dray, sales):
 
 
 def test_columns_that_no_expression_computes_keep_their_spelling(dray):
-    lines = ["n,t,b", "1.5,2024-01-02T03:04:05Z,TRUE", "0.10,2024-01-01T03:04:05+08:00,false"]
+    lines = ["n,t,b", "1.5,2024-01-02T03:04:05Z,TRUE", "0.10,2024-01-02T04:04:05+08:00,false"]
     Path("in.csv").write_text("\n".join(lines) + "\n")
     steps = ["--where", "n > 0 and year(t) = 2024", "--select", "n, t, b", "--order-by", "t, n, b"]
     assert dray("copy", "in.csv", "-", *steps).text.split() == [lines[0], lines[2], lines[1]]
@@ -191,14 +200,17 @@ def test_every_type_survives_a_query_and_a_sort(dray):
     table = pa.table(
         {name: pa.array([*values, None] * 1500, kind) for name, (kind, values) in columns.items()}
     )
-    pq.write_table(table, "in.parquet")
-    env = {"TZ": "Asia/Shanghai"}
-    dray("copy", "in.parquet", "query.parquet", "--sql", "from input", env=env)
-    assert pq.read_table("query.parquet").to_pylist() == table.to_pylist()
+    with pa.ipc.new_stream("in.arrow", table.schema) as writer:
+        writer.write(table)
+
+    def through(*steps):
+        stream = dray("copy", "in.arrow", "-", *steps, env={"TZ": "Asia/Shanghai"}).stdout
+        return pa.ipc.open_stream(stream).read_all().to_pylist()
+
+    assert through("--sql", "from input") == table.to_pylist()
     by_size = sorted(table.to_pylist(), key=lambda row: (row["d65"] is None, row["d65"]))
-    for steps in (["--order-by", "d65"], ["--sql", "from input order by d65"]):
-        dray("copy", "in.parquet", "sorted.parquet", "--mode", "overwrite", *steps, env=env)
-        assert pq.read_table("sorted.parquet").to_pylist() == by_size
+    assert through("--order-by", "d65") == by_size
+    assert through("--sql", "from input order by d65") == by_size
 
 
 def test_expressions_are_in_utc_and_other_types_become_text(dray):
