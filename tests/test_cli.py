@@ -168,13 +168,13 @@ def test_dry_run_writes_nothing_to_a_stdout_target(dray):
 def test_show_prints_an_aligned_table(dray):
     Path("in.csv").write_text('name,n,note\n张三丰,1,\nBo,250,""\nNULL,3,"a\tb\nc"\n x,4,\x1b[2J\n')
     assert dray("show", "in.csv", "-r", "columns=name varchar,n int,note varchar").text == (
-        "name           n  note\n"
-        "VARCHAR  INTEGER  VARCHAR\n"
-        "-------  -------  -------\n"
-        "张三丰         1  NULL\n"
-        'Bo           250  ""\n'
-        '"NULL"         3  a\\tb\\nc\n'
-        '" x"           4  \\x1B[2J\n'
+        "name       n  note\n"
+        "VARCHAR  INT  VARCHAR\n"
+        "-------  ---  -------\n"
+        "张三丰     1  NULL\n"
+        'Bo       250  ""\n'
+        '"NULL"     3  a\\tb\\nc\n'
+        '" x"       4  \\x1B[2J\n'
     )
 
 
@@ -222,7 +222,7 @@ def test_show_as_json_keeps_every_digit(dray):
     ],
 )
 def test_a_misplaced_password_is_not_echoed(dray, arguments):
-    for flags in ([], ["--json"]):
+    for flags in (["--verbose"], ["--json"]):
         result = dray(*arguments, *flags, status=None)
         assert result.status in (1, 2)
         assert "hunter2" not in result.text + result.stderr

@@ -21,6 +21,7 @@
 #include "cli/secrets.h"
 #include "core/text.h"
 #include "dray/job.h"
+#include "dray/settings.h"
 #include "engine/job_options.h"
 
 namespace dray::cli {
@@ -71,6 +72,8 @@ int run_job(Job job, const Arguments& arguments, Reporter& reporter) {
   apply_flags(job, arguments);
   const Options options = std::exchange(job.options, engine_options(job.options));
   reporter.configure(options);
+  trace("source: " + redacted(job.from.url));
+  for (const Endpoint& target : job.to) trace("target: " + redacted(target.url));
 
   const bool stdout_is_target = std::ranges::any_of(job.to, is_stdout);
   if (options.flag(kDryRun)) return reporter.job_planned(dry_run(job), stdout_is_target);
