@@ -61,6 +61,7 @@ def complete_in_bash(dray, line):
         ("dray copy a b --write compression=z", ["zstd"]),
         ("dray copy a b -w prim", []),
         ("dray copy --threads 2 a 'mysql://u:p@h/d/t' -w prim", ["primary_key="]),
+        (r"""dray copy --where "a > 'b c'" my\ file mysql://h/d/t -w prim""", ["primary_key="]),
         ("dray run job.yaml -w prim", ["primary_key="]),
         ("dray copy a nosuch://b -w ", []),
         ("dray copy ", []),

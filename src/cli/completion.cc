@@ -18,9 +18,14 @@ namespace dray::cli {
 namespace {
 
 constexpr std::string_view kBash = R"script(_dray() {
-  local line=${COMP_LINE:0:COMP_POINT} words candidate
-  read -ra words <<< "$line"
-  [[ $line == *[[:space:]] ]] && words+=("")
+  # COMP_WORDS is no use here: it splits URLs and KEY=VALUE.
+  local line=${COMP_LINE:0:COMP_POINT} words=() candidate
+  local next_word="^ *((\"[^\"]*\"|'[^']*'|[\\].|[^ \"'\\])+)(.*)"
+  while [[ $line =~ $next_word ]]; do
+    words+=("${BASH_REMATCH[1]}")
+    line=${BASH_REMATCH[3]}
+  done
+  [[ $line ]] && words+=("${line##* }")
   COMPREPLY=()
   while IFS=$'\t' read -r candidate _; do
     [[ $candidate == *= ]] && compopt -o nospace
