@@ -76,7 +76,7 @@ std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
 void drain(Reader& reader, std::vector<Outcome>& outcomes) {
   std::map<Place, Outcome> by_place;
   while (const std::optional<Batch> batch = reader.next()) {
-    const auto add = [&](Place place, Row values) {
+    const auto add = [&](Place place, const Row& values) {
       const Location location = batch->origin->locate(place);
       EXPECT_TRUE(by_place.emplace(place, Outcome{location.line, *location.record, values}).second);
     };
@@ -147,7 +147,10 @@ struct Reference {
 
   void take_quoted(std::string& value) {
     for (++at; at < text.size();) {
-      if (text[at] == syntax.quote && (++at == text.size() || text[at] != syntax.quote)) return;
+      if (text[at] == syntax.quote) {
+        ++at;
+        if (at == text.size() || text[at] != syntax.quote) return;
+      }
       take_byte(value);
     }
     unclosed = true;

@@ -51,7 +51,7 @@ Charset Charset::to_write(const Options& options) {
 }
 
 Charset Charset::to_read(const Options& options, std::string_view head) {
-  const Charset named{to_write(options).name};
+  Charset named{to_write(options).name};
   // A newline in UTF-16 comes with a zero byte. Without one, the mark is only a line's first bytes.
   const bool narrow = head.find('\n') != head.npos && head.find('\0') == head.npos;
   for (const Marked& marked : kMarked) {

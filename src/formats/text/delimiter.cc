@@ -48,9 +48,8 @@ Fit fit_of(const Sample& sample, const KnownNames& names, std::size_t given_widt
     }
   }
   // In a file of one column, some values may hold the character by chance.
-  const bool by_chance = width > 1 && split_lines * 2 <= sample.rows.size() &&
-                         !(is_own && first.cells.size() > 1) && !fit.finds_names;
-  return by_chance ? Fit() : fit;
+  const bool expected = fit.finds_names || (is_own && first.cells.size() > 1);
+  return width == 1 || expected || split_lines * 2 > sample.rows.size() ? fit : Fit();
 }
 
 }  // namespace

@@ -175,7 +175,7 @@ class Detector {
     layout_.dialect = std::move(spaced);
     sample_ = std::move(sample);
     header_ = &sample_.rows.front();
-    notes_.push_back("the space after each delimiter is read as part of it");
+    notes_.emplace_back("the space after each delimiter is read as part of it");
   }
 
   // How many columns the rows of that many fields put values in.
@@ -256,7 +256,7 @@ class Detector {
       if (field.type.kind == Kind::untyped) field.type.spelling = layout_.spelling;
     }
     if (layout_.fields > layout_.schema.size()) {
-      notes_.push_back("the delimiters at the end of each line are left out");
+      notes_.emplace_back("the delimiters at the end of each line are left out");
       saved_by_people_ = true;
     }
   }

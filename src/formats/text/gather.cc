@@ -67,8 +67,8 @@ Mask copy_tile(Tile& tile, const Dialect& dialect) {
     const std::size_t start = separators[firsts[row]] + 1U;
     std::size_t end = separators[firsts[row] + 1] - excess;
     if (ends_record && end > 0 && text[end - 1] == '\r' && end > start) {
-      const bool another = --end > start && text[end - 1] == '\r';
-      if (another) end = before_line_end(text, start, end + 1, syntax);
+      --end;
+      if (end > start && text[end - 1] == '\r') end = before_line_end(text, start, end + 1, syntax);
     }
     const char* const from = text + start;
     const std::size_t size = end - start;
