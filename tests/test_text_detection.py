@@ -32,6 +32,8 @@ SAVED = {
     "sep line": ("sep=:\r\n" + CLEAN.replace(",", ":"), "names the delimiter"),
     "all quoted": ('"id","name","city"\n"1","Zoë","Köln"\n"2","Bo","Oslo"', ""),
     "spaces after delimiters": ('id, name, city\n1, "Zoë", Köln\n2, Bo, Oslo\n', "space after"),
+    "spaces but for quotes": ('id, name, city\n1,"Zoë", Köln\n2, Bo, Oslo\n', "space after"),
+    "groups of columns": ("Key,Person,\n" + CLEAN, "left out 1 line"),
     "padded names": (CLEAN.replace("id,name,city", " id ,name\u3000,city "), ""),
     "blank lines": ("\n\n" + CLEAN.replace("\n", "\n \t\u00a0\n\n"), "line 3 is a header"),
     "title": ("Our people\n" + CLEAN, "left out 1 line above the header"),
@@ -116,6 +118,11 @@ def test_decimal_commas_do_not_pass_for_delimiters(dray):
     table = Table(dray, save("in.csv", "1,5;2,25\n3,5;4,0\n"))
     assert table.rows == [["1,5", "2,25"], ["3,5", "4,0"]]
     assert "',' fits too" in table.notes
+
+
+def test_lines_inside_a_value_do_not_decide_the_delimiter(dray):
+    style = "margin: 0; padding: 0;\n" * 50
+    assert Table(dray, save("in.csv", f'id,style\n1,"{style}"\n')).rows == [["1", style]]
 
 
 def test_a_tsv_file_is_not_guessed_at(dray):

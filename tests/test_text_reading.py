@@ -173,7 +173,7 @@ def test_the_widest_table_and_a_large_value_arrive(dray):
 
 @pytest.mark.parametrize("split_size", [1, 7, "1MiB"])
 def test_lines_pass_through(dray, split_size):
-    content = b'\xff\xfe bad\n\n "open, \t\n\x00\x1a\n50%\r100%\n\xef\xbb\xbfmarked\n\n'
+    content = b'\xff\xfe bad\n\n "open, \t\n\x01\x1a\n50%\r100%\n\xef\xbb\xbfmarked\n\n'
     flags = ["-r", "format=lines", "--split-size", split_size]
     assert dray("copy", save("in.log", content), "-", *flags).stdout == content
     crlf = dray("copy", "-", "-", *flags, "-w", "line_end=crlf", stdin=content).stdout

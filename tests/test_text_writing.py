@@ -102,7 +102,7 @@ def test_an_encoding_is_written(dray, encoding):
 
 @pytest.mark.parametrize(
     ("encoding", "value"),
-    [("gbk", "a😀"), ("latin1", "€"), ("cp932", "〜"), ("ascii", "\U000e0041")],
+    [("gbk", "a😀"), ("latin1", "€"), ("cp932", "¥"), ("ascii", "\U000e0041")],
 )
 def test_a_character_that_the_encoding_lacks_is_rejected(dray, encoding, value):
     flags = ["-w", f"encoding={encoding}", "--rejects", "bad.jsonl"]

@@ -22,34 +22,41 @@ std::string letters_of(std::string_view name) {
 // The weightiest evidence comes first.
 struct Fit {
   bool finds_names = false;
-  std::size_t lines = 0;
+  // Less one for each line that does not fit. Counting those that do would favour a wrong
+  // delimiter, which sees no quotes, and so takes the lines of one long value for records.
+  std::ptrdiff_t score = 0;
   std::size_t numeric_bytes = 0;  // Tells 1,5;2,5 as two numbers from three fields.
   bool favoured = false;
 
   auto operator<=>(const Fit&) const = default;
 };
 
-Fit fit_of(const Sample& sample, const KnownNames& names, std::size_t given_width, bool is_own) {
-  if (sample.rows.empty())
-    return {.lines = sample.obstacle == Sample::Obstacle::too_wide ? 1U : 0U};
+std::optional<Fit> fit_of(const Sample& sample, const KnownNames& names, std::size_t given_width,
+                          bool is_own) {
+  if (sample.obstacle == Sample::Obstacle::too_wide && sample.rows.empty())
+    return Fit{.score = PTRDIFF_MIN};
+  if (sample.rows.empty()) return std::nullopt;
   const SampleRow& first = sample.rows.front();
   std::size_t width = given_width == 1 ? 1 : usual_width(sample.rows, given_width);
   if (width == 1 && given_width != 1) width = first.cells.size();
-  if (width == 1 && given_width != 1) return {};
+  if (width == 1 && given_width != 1) return std::nullopt;
   Fit fit;
   std::size_t split_lines = 0;
   for (const SampleRow& row : sample.rows) {
     fit.finds_names |= row.filled > 1 && names.fill(row);
     split_lines += row.cells.size() > 1 ? 1 : 0;
-    if (row.cells.size() != width || row.malformed) continue;
-    ++fit.lines;
+    if (row.cells.size() != width || row.malformed) {
+      --fit.score;
+      continue;
+    }
     for (const Cell& cell : row.cells) {
       fit.numeric_bytes += width > 1 && is_numeric(cell.text) ? cell.text.size() : 0;
     }
   }
   // In a file of one column, some values may hold the character by chance.
   const bool expected = fit.finds_names || (is_own && first.cells.size() > 1);
-  return width == 1 || expected || split_lines * 2 > sample.rows.size() ? fit : Fit();
+  if (width > 1 && !expected && split_lines * 2 <= sample.rows.size()) return std::nullopt;
+  return fit;
 }
 
 }  // namespace
@@ -91,15 +98,16 @@ DelimiterGuess guess_delimiter(const TextInput& input, Dialect dialect, Position
     dialect.syntax.delimiter = {candidate};
     if (!allows_delimiter(dialect, dialect.syntax.delimiter)) continue;
     const bool is_own = dialect.syntax.delimiter == own;
-    Fit fit = fit_of(take_sample(input, dialect, start, patience), names, width, is_own);
-    fit.favoured = is_own && (favoured || width == 1);
-    if (fit.lines > 0) fits.emplace_back(fit, dialect.syntax.delimiter);
+    auto fit = fit_of(take_sample(input, dialect, start, patience), names, width, is_own);
+    if (!fit) continue;
+    fit->favoured = is_own && (favoured || width == 1);
+    fits.emplace_back(*fit, dialect.syntax.delimiter);
   }
   if (fits.empty()) return {own};
   std::ranges::stable_sort(fits, std::greater(), [](const auto& entry) { return entry.first; });
   const Fit& best = fits[0].first;
   const bool tie =
-      fits.size() > 1 && width != 1 && !best.finds_names && fits[1].first.lines == best.lines;
+      fits.size() > 1 && width != 1 && !best.finds_names && fits[1].first.score == best.score;
   return {fits[0].second, tie ? fits[1].second : ""};
 }
 

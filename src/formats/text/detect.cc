@@ -56,7 +56,7 @@ class Detector {
     if (open && !told && guesses_delimiter) guess();
     take_sample();
     read_header();
-    if (open && header_ != nullptr && !syntax().padded) absorb_spaces();
+    if (!options_->has(kTrim)) drop_spaces();
     settle_columns();
     if (open && !guesses_delimiter && layout_.fields == 1) mention_other_delimiter();
     settle_empty_rows();
@@ -157,25 +157,35 @@ class Detector {
   }
   std::span<const SampleRow> body() const { return table().subspan(header_ == nullptr ? 0 : 1); }
 
-  // A space after every delimiter, the header's too, is part of it.
-  void absorb_spaces() {
-    const auto is_spaced = [](const SampleRow& row) {
-      return std::ranges::all_of(std::span(row.cells).subspan(1),
-                                 [](const Cell& cell) { return cell.field.starts_with(' '); });
+  // People put a space after each delimiter. Only in a header is it certainly no part of the text.
+  void drop_spaces() {
+    const auto has_space = [](const Cell& cell) {
+      return cell.field.starts_with(' ') && !cell.text.empty();
     };
-    if (header_->cells.size() < 2 || syntax().delimiter == "\t" || !is_spaced(*header_)) return;
-    Dialect spaced = layout_.dialect;
-    spaced.syntax.delimiter += ' ';
-    Sample sample = text::take_sample(*input_, spaced, header_->start, sample_.text.size() + 1);
-    const auto splits_alike = [&](const SampleRow& row) {
-      return row.cells.size() == header_->cells.size() && !row.malformed;
+    const auto lacks_space = [&](const Cell& cell) {
+      return !has_space(cell) && !cell.quoted && !cell.text.empty();
     };
-    const auto fitting = std::ranges::count_if(sample.rows, splits_alike);
-    if (sample.rows.empty() || fitting < std::ranges::count_if(table(), splits_alike)) return;
-    layout_.dialect = std::move(spaced);
+    const auto is_spaced = [&](const SampleRow& row) {
+      return std::ranges::none_of(std::span(row.cells).subspan(1), lacks_space);
+    };
+    if (table().empty() || !is_spaced(table().front()) ||
+        std::ranges::none_of(std::span(table().front().cells).subspan(1), has_space)) {
+      return;
+    }
+    Dialect padded = layout_.dialect;
+    padded.syntax.padded = true;
+    Sample sample =
+        text::take_sample(*input_, padded, table().front().start, sample_.text.size() + 1);
+    if (sample.rows.empty() || !std::ranges::all_of(sample.rows, is_spaced)) return;
+    if (header_ == nullptr) {
+      notes_.emplace_back("the space after each delimiter is kept; -r trim=true removes it");
+      return;
+    }
+    layout_.dialect = std::move(padded);
     sample_ = std::move(sample);
     header_ = &sample_.rows.front();
-    notes_.emplace_back("the space after each delimiter is read as part of it");
+    notes_.emplace_back(
+        "fields are trimmed, as there is a space after each delimiter; -r trim=false keeps it");
   }
 
   // How many columns the rows of that many fields put values in.
@@ -222,6 +232,10 @@ class Detector {
       columns = layout_.fields = known;
     } else if (known > 0) {
       check_declared(sample_.rows.front(), columns);
+    } else if (likely == 0 && columns > 1 && !part_ && used_columns(columns) < columns) {
+      notes_.emplace_back(
+          "the lines end with a delimiter, which makes an empty last column; name the others with "
+          "-r columns= to leave it out");
     }
     std::vector<std::string> names;
     for (std::size_t i = 0; i < columns; ++i) names.push_back(name_by_position(i));
@@ -271,12 +285,15 @@ class Detector {
   // To a program, a row of only delimiters is a row of NULLs; to a spreadsheet, it is no row. So it
   // is left out only where the file has some other trait that dray's own files never have.
   void settle_empty_rows() {
-    layout_.skips_empty_rows = syntax().padded;
+    if (layout_.fields == 1 && sample_.has_blank_lines && !layout_.schema.empty()) {
+      notes_.emplace_back("blank lines are rows, as the file has one column");
+    }
+    layout_.skips_empty_rows = options_->flag(kTrim);
     if (layout_.fields < 2 || layout_.skips_empty_rows) return;
     const auto is_empty = [](const SampleRow& row) { return row.filled == 0; };
     if (std::ranges::none_of(body(), is_empty) && !ends_with_empty_row()) return;
     const Charset& charset = input_->charset();
-    layout_.skips_empty_rows = saved_by_people_ || sample_.has_blank_lines ||
+    layout_.skips_empty_rows = saved_by_people_ || syntax().padded || sample_.has_blank_lines ||
                                syntax().newline == '\r' ||
                                (charset.is_utf8() && !charset.mark.empty());
     notes_.emplace_back(layout_.skips_empty_rows

@@ -52,10 +52,10 @@ inline constexpr Option kSkip{
 inline constexpr Option kTrim{
     .name = "trim",
     .type = OptionType::flag,
-    .fallback = "false",
     .help =
         "Remove the spaces around each field, and leave out rows of only delimiters and empty "
-        "fields past the last column."};
+        "fields past the last column. Default: false, unless the header and the rows have a space "
+        "after each delimiter."};
 inline constexpr Option kDateFormat{
     .name = "date_format",
     .help = "How dates and timestamps are written, as for strptime: %d/%m/%Y. Default: ISO 8601."};

@@ -76,7 +76,7 @@ bool is_comment(const SampleRow& row) {
 }
 
 // The first row that is about as full as the table's rows, unlike a title or a comment.
-std::optional<std::size_t> first_full_row(SampleRows rows) {
+std::optional<std::size_t> first_full_row(SampleRows rows, std::string_view null) {
   const std::size_t width = usual_width(rows);
   std::size_t fullest = 0;
   for (const SampleRow& row : rows) {
@@ -87,7 +87,13 @@ std::optional<std::size_t> first_full_row(SampleRows rows) {
            (row.cells.size() >= width || row.filled >= fullest || !row.text.starts_with('#'));
   });
   if (full == rows.end()) return std::nullopt;
-  return static_cast<std::size_t>(full - rows.begin());
+  const auto index = static_cast<std::size_t>(full - rows.begin());
+  // Names of groups of columns leave gaps, above the names of the columns.
+  const SampleRows below = rows.subspan(index + 1);
+  const bool groups = full->filled < fullest && !below.empty() && below.front().filled == fullest &&
+                      !holds_number(rows.subspan(index)) && !holds_number(below) &&
+                      tops_numbers(below, null);
+  return groups ? index + 1 : index;
 }
 
 // Whether the header is the row at `index`, below some that are not part of the table.
@@ -129,7 +135,7 @@ std::string note_on(Evidence evidence, std::uint64_t line, const HeaderClues& cl
 Header find_header(const TextInput& input, const Sample& sample, const HeaderClues& clues) {
   const SampleRows rows = sample.rows;
   if (clues.given == false || rows.empty()) return {};
-  const std::size_t full = clues.may_have_title ? first_full_row(rows).value_or(0) : 0;
+  const std::size_t full = clues.may_have_title ? first_full_row(rows, clues.null).value_or(0) : 0;
   const std::size_t index = full > 0 && lies_below_title(rows, full, clues) ? full : 0;
   if (clues.given) return {index};
 
@@ -178,9 +184,6 @@ std::vector<std::string> names_in(const TextInput& input, const SampleRow& heade
     Bytes name;
     if (decode_field(cell.field, padded, name) == FieldForm::malformed) {
       throw refuse("has text after a closing quote", "set -r delimiter=, -r quote= or -r skip=");
-    }
-    if (!cell.quoted && cell.text.find('\r') != std::string_view::npos) {
-      throw refuse("holds a CR, though other lines end in LF", "save it with one kind of line end");
     }
     written.insert(lower(names.emplace_back(name.view())));
   }

@@ -91,6 +91,18 @@ Sample sample_of(const Head& head, const Dialect& dialect, Position start) {
   return sample;
 }
 
+// Lines that end in CR are one record to a reader who saw an LF after them.
+void check_line_ends(const TextInput& input, const Sample& sample) {
+  const SampleRow& first = sample.rows.front();
+  const auto holds_return = [](const Cell& cell) {
+    return !cell.quoted && cell.text.find('\r') != std::string_view::npos;
+  };
+  if (std::cmp_less(std::ranges::count_if(first.cells, holds_return), sample.rows.size())) return;
+  throw Error(Code::bad_input, input.where(first.start.line),
+              "some lines seem to end in CR, and others in LF",
+              "save the file with one kind of line end, or quote the values that hold a CR");
+}
+
 bool is_control(char byte) {
   return byte >= 0 && byte < ' ' && std::string_view("\t\n\r\f\x1A\x1B").find(byte) == SIZE_MAX;
 }
@@ -153,7 +165,8 @@ Sample take_sample(const TextInput& input, const Dialect& dialect, Position star
 
 void check_first_record(const TextInput& input, const Sample& sample) {
   using enum Sample::Obstacle;
-  if (!sample.rows.empty() || sample.obstacle == none) return;
+  if (!sample.rows.empty()) return check_line_ends(input, sample);
+  if (sample.obstacle == none) return;
   if (sample.obstacle == too_wide) refuse_wide_record(input, sample.end.line);
   if (sample.obstacle == open_quote) refuse_open_quote(input, sample.end.line);
   if (!sample.has_blank_lines || sample.text.size() >= input.settings().max_record_bytes) {

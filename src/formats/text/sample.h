@@ -54,7 +54,7 @@ Buffer text_at(const TextInput& input, Position start);
 Sample take_sample(const TextInput& input, const Dialect& dialect, Position start,
                    std::size_t patience);
 
-// Throws what kept a sample from having a first record, if anything did.
+// Throws if the first record cannot be read.
 void check_first_record(const TextInput& input, const Sample& sample);
 
 // Throws Code::bad_input if the file is evidently not text.
