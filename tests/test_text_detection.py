@@ -125,6 +125,11 @@ def test_lines_inside_a_value_do_not_decide_the_delimiter(dray):
     assert Table(dray, save("in.csv", f'id,style\n1,"{style}"\n')).rows == [["1", style]]
 
 
+def test_the_delimiter_is_found_after_a_huge_first_value(dray):
+    table = Table(dray, save("in.txt", "a" * (5 << 20) + "\t1\nb\t2\n"))
+    assert [row[1] for row in table.rows] == ["1", "2"]
+
+
 def test_a_tsv_file_is_not_guessed_at(dray):
     table = Table(dray, save("in.tsv", "x,y\na,b\n"))
     assert table.rows == [["a,b"]]

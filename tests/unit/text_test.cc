@@ -411,6 +411,35 @@ TEST(TextReader, TheFirstFilesStateGivesTheSameReadingElsewhere) {
   }
 }
 
+TEST(TextReader, AnyFileIsReadAlikeElsewhereOrRefused) {
+  for_all(1500, [] {
+    const std::string text = *rc::gen::scale(
+        0.15, text_from({"id",      "name",   "x",        "1",   ",",    ",",         ";",
+                         "\t",      " ",      "\"",       "\n",  "\n",   "\r",        "# ",
+                         "sep=;\n", "\uFEFF", "\xFF\xFE", "\0"s, "\x1A", "id,name\n", "1,x\n"}));
+    DecodeContext context;
+    if (*rc::gen::arbitrary<bool>()) context.known_names = {"id", "name"};
+    using Given = std::pair<std::string, std::string>;
+    const Given given = *rc::gen::element(
+        Given{"null", "x"}, Given{"skip", "1"}, Given{"trim", "true"}, Given{"columns", "id,name"},
+        Given{"escape", ""}, Given{"header", "true"}, Given{"encoding", "gbk"});
+    context.options.set(given.first, given.second);
+    std::unique_ptr<Decoder> first;
+    std::vector<Outcome> outcomes;
+    try {
+      first = decode(text, context);
+      outcomes = read(*first, 1000);
+    } catch (const Error& error) {
+      RC_ASSERT(error.code() == Code::bad_input);
+      return;
+    }
+    context.state = first->state();
+    const auto again = decode(text, context);
+    RC_ASSERT(names_of(again->schema()) == names_of(first->schema()));
+    RC_ASSERT(read(*again, 3, false) == outcomes);
+  });
+}
+
 Batch batch_of(const std::vector<Row>& rows, const Schema& schema) {
   Batch batch{.places = std::vector<Place>(rows.size())};
   for (std::size_t i = 0; i < schema.size(); ++i) {

@@ -10,9 +10,6 @@
 namespace dray::text {
 namespace {
 
-// Far past any header, but a wrong delimiter must not make its trial read a whole large file.
-constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
-
 std::string letters_of(std::string_view name) {
   std::string letters = lower(name);
   std::erase_if(letters, [](char byte) { return std::string_view(" _-.").find(byte) != SIZE_MAX; });
@@ -92,7 +89,11 @@ std::size_t usual_width(std::span<const SampleRow> rows, std::size_t expected) {
 DelimiterGuess guess_delimiter(const TextInput& input, Dialect dialect, Position start,
                                const KnownNames& names, std::size_t width, bool favoured) {
   const std::string own = dialect.syntax.delimiter;
-  const std::size_t patience = std::min(kTrialBytes, input.settings().max_record_bytes);
+  // A wrong delimiter may see a quote that never closes, and must not make its trial read on and
+  // on.
+  const std::size_t patience = take_sample(input, {{.newline = dialect.syntax.newline}}, start,
+                                           input.settings().max_record_bytes)
+                                   .text.size();
   std::vector<std::pair<Fit, std::string>> fits;
   for (const char candidate : kUsualDelimiters) {
     dialect.syntax.delimiter = {candidate};
