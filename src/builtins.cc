@@ -3,6 +3,7 @@
 #include "dray/registry.h"
 #include "formats/codecs/codecs.h"
 #include "formats/columnar.h"
+#include "formats/jsonl/format.h"
 #include "formats/text/formats.h"
 
 namespace dray {
@@ -14,6 +15,7 @@ Registry& registry() {
     all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
     all.formats.insert(all.formats.begin(), {csv_format(), tsv_format(), lines_format()});
     all.connectors.push_back(mysql_connector());
+    all.formats.push_back(jsonl_format());
     all.formats.push_back(parquet_format());
     all.formats.push_back(arrow_format());
     return all;

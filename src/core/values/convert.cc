@@ -146,12 +146,7 @@ Column to_bytes(const Column& column, const Type& type, Refusals& refusals) {
   const Type& from = column.type;
   if (from.is_nested() || (type.kind == Kind::json && !from.is_bytes())) {
     refusals = unfit_for_json(column);
-    Column documents = to_json(column);
-    ColumnBuilder out(type);
-    for (std::size_t row = 0; row < column.rows; ++row) {
-      column.is_null(row) ? out.append_null() : out.append_bytes(documents.text(row));
-    }
-    return out.finish();
+    return write_json(column, type, true);
   }
   if (type.kind == Kind::string) refusals = not_utf8(column);
   if (type.kind == Kind::json) {

@@ -1,21 +1,15 @@
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "core/text.h"
 #include "core/values/digits.h"
 #include "core/values/moment.h"
-#include "core/values/number.h"
+#include "core/values/number_evidence.h"
 #include "core/values/parse.h"
 #include "dray/values.h"
 
 namespace dray {
 namespace values {
 namespace {
-
-constexpr std::size_t kMostDigits = 65;  // MySQL's limits for a DECIMAL.
-constexpr std::size_t kLargestScale = 30;
-constexpr std::uint64_t kLargestSigned = std::numeric_limits<std::int64_t>::max();
 
 // The ways to read a column. It keeps those that suit every value.
 enum Reading : std::uint8_t {
@@ -31,37 +25,27 @@ enum Reading : std::uint8_t {
 
 // What some value has shown.
 enum Sign : std::uint16_t {
-  kNegative = 1,
-  kPastSigned = 1 << 1,
-  kPast64Bits = 1 << 2,
-  kFloatOnly = 1 << 3,
-  kNoFloat = 1 << 4,
-  kMinusZero = 1 << 5,  // `-0` fits a float, but is too little reason for one.
-  kSureComma = 1 << 6,
-  kTimeOfDay = 1 << 7,
-  kOffset = 1 << 8,
-  kNoOffset = 1 << 9,
-  kPastNanos = 1 << 10,
-  kDayFirst = 1 << 11,
-  kMonthFirst = 1 << 12,
-  kEitherOrder = 1 << 13,
-  kShortYear = 1 << 14,
+  kSureComma = 1,
+  kTimeOfDay = 1 << 1,
+  kOffset = 1 << 2,
+  kNoOffset = 1 << 3,
+  kPastNanos = 1 << 4,
+  kDayFirst = 1 << 5,
+  kMonthFirst = 1 << 6,
+  kEitherOrder = 1 << 7,
+  kShortYear = 1 << 8,
 };
 
 }  // namespace
-}  // namespace values
-
-using namespace values;  // NOLINT(google-build-using-namespace): this file implements it.
 
 // Merging is AND, OR or max for each member, so the order of the values cannot matter.
-struct TypeGuesser::Evidence {
+struct ColumnEvidence {
   Spelling spelling;
   MomentReader moments{spelling.date_format};
   unsigned readings = spelling.decimal_separator == '.' ? kAnything : kAnything & ~kPointNumbers;
   unsigned signs = 0;
   unsigned null_markers = 0;  // A bit for each that was seen.
-  std::size_t whole_digits = 0;
-  std::size_t scale = 0;
+  NumberEvidence numbers;
   std::size_t second_digits = 0;
   bool saw_values = false;
   bool saw_typed = false;  // A value other than a null marker.
@@ -72,12 +56,8 @@ struct TypeGuesser::Evidence {
   // Once the column can only hold numbers with a point, or moments, the usual ones say little.
   bool add_quickly(std::string_view text) {
     if (PlainNumber number; may_be(kPointNumbers) && !may_be(kMoments)) {
-      if (!read_plain_number(text, '.', number)) return false;
-      if (number.whole + number.fraction > std::numeric_limits<double>::digits10) return false;
+      if (!read_plain_number(text, '.', number) || !numbers.add_quickly(number)) return false;
       if (number.fraction > 0) readings &= ~kCommaNumbers;
-      signs |= number.negative ? kNegative : 0;
-      whole_digits = std::max(whole_digits, number.whole);
-      scale = std::max(scale, number.fraction);
       return true;
     }
     if (readings != kMoments || !moments.reads_iso()) return false;
@@ -106,37 +86,17 @@ struct TypeGuesser::Evidence {
 
   unsigned as_number(std::string_view text) {
     if (read_non_finite(text)) {
-      signs |= kFloatOnly;
+      numbers.signs |= NumberEvidence::kFloatOnly;
       return kNumbers;
     }
     const bool comma = text.find(',') != std::string_view::npos;
     const std::optional<Number> number = read_number(text, comma ? ',' : '.');
     if (!number) return has_thousands_separators(text) ? kGroupedNumbers : 0;
     if (!number->is_guessable()) return 0;
-    add_number(*number);
+    numbers.add(*number);
     if (!number->has_point) return kNumbers;
     if (comma && !has_thousands_separators(text)) signs |= kSureComma;
     return (comma ? kCommaNumbers : kPointNumbers) | kGroupedNumbers;
-  }
-
-  void add_number(const Number& number) {
-    const std::size_t whole = number.whole == "0" ? 0 : number.whole.size();
-    whole_digits = std::max(whole_digits, whole);
-    scale = std::max(scale, number.fraction.size());
-    if (number.sign == '-') signs |= kNegative;
-    if (!number.exponent.empty()) signs |= kFloatOnly;
-    if (number.is_negative_zero()) signs |= number.has_point ? kFloatOnly : kMinusZero;
-    if (double value = 0; !saw(kNoFloat) && nearest_float(number, value) != Problem::none) {
-      signs |= kNoFloat;
-    }
-    if (whole < kWordDigits) return;
-    Wide magnitude;
-    if (scale_exactly({.whole = number.whole}, 20, 0, magnitude) != Problem::none ||
-        !magnitude.fits_word()) {
-      signs |= kPastSigned | kPast64Bits;
-    } else if (magnitude.words[0] > kLargestSigned + (number.sign == '-' ? 1 : 0)) {
-      signs |= kPastSigned;
-    }
   }
 
   bool as_moment(std::string_view text) {
@@ -198,16 +158,6 @@ struct TypeGuesser::Evidence {
     }
   }
 
-  Type number_type() const {
-    if (saw(kFloatOnly)) return {.kind = saw(kNoFloat) ? Kind::string : Kind::float64};
-    const std::size_t digits = whole_digits + scale;
-    if (saw(kMinusZero) || digits > kMostDigits || scale > kLargestScale) return {};
-    if (scale == 0 && !saw(kPastSigned)) return {.kind = Kind::int64};
-    if (scale == 0 && !saw(kNegative | kPast64Bits)) return {.kind = Kind::uint64};
-    const int narrow = digits <= 18 ? 18 : 38;
-    return Type::decimal(digits <= 38 ? narrow : int{kMostDigits}, static_cast<int>(scale));
-  }
-
   void guess_numbers(Guess& guess) const {
     if (!may_be(kPointNumbers) && spelling.decimal_separator == '.' && !saw(kSureComma)) {
       guess.note = fmt::format("its commas may mark decimals or thousands: {}; else {}",
@@ -215,9 +165,9 @@ struct TypeGuesser::Evidence {
       guess.undecided = true;
       return;
     }
-    guess.type = number_type();
+    guess.type = numbers.type();
     if (guess.type.kind == Kind::string) {
-      guess.undecided = !saw(kNoFloat);
+      guess.undecided = !numbers.saw(NumberEvidence::kNoFloat);
     } else if (!may_be(kPointNumbers)) {
       guess.spelling.decimal_separator = ',';
     }
@@ -242,8 +192,12 @@ struct TypeGuesser::Evidence {
   }
 };
 
+}  // namespace values
+
+struct TypeGuesser::Evidence : values::ColumnEvidence {};
+
 TypeGuesser::TypeGuesser(const Spelling& spelling)
-    : evidence_(std::make_unique<Evidence>(spelling)) {}
+    : evidence_(std::make_unique<Evidence>(Evidence{{spelling}})) {}
 TypeGuesser::TypeGuesser(TypeGuesser&&) noexcept = default;
 TypeGuesser& TypeGuesser::operator=(TypeGuesser&&) noexcept = default;
 TypeGuesser::~TypeGuesser() = default;
@@ -263,8 +217,7 @@ void TypeGuesser::merge(const TypeGuesser& other) {
   ours.readings &= theirs.readings;
   ours.signs |= theirs.signs;
   ours.null_markers |= theirs.null_markers;
-  ours.whole_digits = std::max(ours.whole_digits, theirs.whole_digits);
-  ours.scale = std::max(ours.scale, theirs.scale);
+  ours.numbers.merge(theirs.numbers);
   ours.second_digits = std::max(ours.second_digits, theirs.second_digits);
   ours.saw_values |= theirs.saw_values;
   ours.saw_typed |= theirs.saw_typed;
@@ -276,7 +229,7 @@ Guess TypeGuesser::guess() const {
   if (guess.type.kind != Kind::string) {
     const int marker = std::countr_zero(evidence_->null_markers);
     guess.note = fmt::format("it holds {} values and '{}': {}", name_of(guess.type),
-                             null_marker(marker), null_marker_hint(marker));
+                             values::null_marker(marker), values::null_marker_hint(marker));
   }
   return {.spelling = evidence_->spelling, .saw_values = true, .note = guess.note};
 }

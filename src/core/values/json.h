@@ -1,10 +1,33 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "core/values/problem.h"
 
 namespace dray::values {
+
+// Writes the values of a column, which must outlive it, as to_json() does.
+class JsonWriter {
+ public:
+  explicit JsonWriter(const Column& column);
+
+  void append(Bytes& out, std::size_t row) const;
+
+ private:
+  void append_quoted(Bytes& out, std::size_t row) const;
+  void append_record(Bytes& out, std::size_t row) const;
+  void append_collection(Bytes& out, std::size_t row) const;
+  void append_entry(Bytes& out, std::size_t row) const;
+
+  const Column& column_;
+  Column text_;
+  std::vector<JsonWriter> children_;
+  std::vector<Buffer> names_;
+};
+
+// Each value as a document, in a column of a bytes type. A NULL is kept, or else written `null`.
+Column write_json(const Column& column, const Type& type, bool keep_nulls);
 
 // Appends UTF-8 text, which must be followed by padding, as a JSON string.
 void append_json_string(Bytes& out, std::string_view text);

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/values/digits.h"
-#include "dray/settings.h"
 #include "dray/values.h"
 
 namespace dray {
@@ -89,6 +88,7 @@ JsonError error_of(simdjson::error_code code) {
 // simdjson checks only what is visited, so this visits everything.
 struct JsonReader::State {
   std::size_t most_parts;
+  std::size_t deepest;
   json::parser parser;
   json::document document;
   JsonValue root;
@@ -111,7 +111,7 @@ struct JsonReader::State {
   }
 
   simdjson::error_code read_container(json::value& value, std::size_t depth, JsonValue& out) {
-    if (depth > kMaxNesting) return simdjson::DEPTH_ERROR;
+    if (depth > deepest) return simdjson::DEPTH_ERROR;
     out.kind = out.raw[0] == '{' ? JsonKind::object : JsonKind::array;
     if (out.kind == JsonKind::array) {
       json::array array;
@@ -151,7 +151,8 @@ struct JsonReader::State {
   }
 };
 
-JsonReader::JsonReader(std::size_t most_parts) : state_(std::make_unique<State>(most_parts)) {}
+JsonReader::JsonReader(std::size_t most_parts, std::size_t deepest)
+    : state_(std::make_unique<State>(most_parts, deepest)) {}
 
 JsonReader::~JsonReader() = default;
 

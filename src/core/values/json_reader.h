@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "dray/settings.h"
+
 namespace dray::values {
 
 enum class JsonKind : std::uint8_t { null, boolean, number, string, array, object };
@@ -24,7 +26,7 @@ enum class JsonError : std::uint8_t {
   bad_string,
   not_utf8,
   trailing,
-  too_deep,  // Past kMaxNesting.
+  too_deep,
 };
 
 // Checks whole documents, and takes their outermost level apart. What it returns is padded, and
@@ -32,7 +34,7 @@ enum class JsonError : std::uint8_t {
 class JsonReader {
  public:
   // Keeps only the first `most_parts` members or elements of a document.
-  explicit JsonReader(std::size_t most_parts);
+  explicit JsonReader(std::size_t most_parts, std::size_t deepest = kMaxNesting);
   JsonReader(const JsonReader&) = delete;
   JsonReader& operator=(const JsonReader&) = delete;
   ~JsonReader();

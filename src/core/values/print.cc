@@ -3,6 +3,7 @@
 
 #include "core/values/civil.h"
 #include "core/values/digits.h"
+#include "core/values/json.h"
 #include "core/values/number.h"
 #include "core/values/zone.h"
 #include "dray/error.h"
@@ -195,12 +196,7 @@ Column print(const Column& column, const Spelling& spelling) {
 Column to_text(const Column& column, const Spelling& spelling) {
   if (column.type.is_bytes()) return column;
   if (!column.type.is_nested()) return values::print(column, spelling);
-  const Column documents = to_json(column);
-  ColumnBuilder text(Type{});
-  for (std::size_t row = 0; row < column.rows; ++row) {
-    column.is_null(row) ? text.append_null() : text.append_bytes(documents.text(row));
-  }
-  return text.finish();
+  return values::write_json(column, Type{}, true);
 }
 
 std::string text_of(const Column& column, std::size_t row) {

@@ -38,83 +38,74 @@ void append_escape(Bytes& out, char letter) {
   }
 }
 
-// Writes the values of one column, and of its children.
-class JsonWriter {
- public:
-  explicit JsonWriter(const Column& column) : column_(column) {
-    if (!column.type.is_nested()) text_ = to_text(column);
-    for (const Column& child : column.children) children_.emplace_back(child);
-    for (const Field& field : column.type.children) names_.push_back(Buffer::copy_of(field.name));
-  }
-
-  void append(Bytes& out, std::size_t row) const {
-    const Kind kind = column_.type.kind;
-    if (column_.is_null(row)) {
-      out.append("null");
-    } else if (kind == Kind::record) {
-      append_record(out, row);
-    } else if (column_.type.is_nested()) {
-      append_collection(out, row);
-    } else if (is_float(column_.type) ? is_finite(column_, row)
-                                      : kind <= Kind::decimal || kind == Kind::json) {
-      out.append(text_.text(row));
-    } else {
-      append_quoted(out, row);
-    }
-  }
-
- private:
-  void append_quoted(Bytes& out, std::size_t row) const {
-    const std::string_view text = text_.text(row);
-    if (may_not_be_utf8(text_.type) && !is_utf8(text)) {
-      out.append('"' + to_base64(text) + '"');
-    } else {
-      append_json_string(out, text);
-    }
-  }
-
-  void append_record(Bytes& out, std::size_t row) const {
-    out.append("{");
-    for (std::size_t i = 0; i < children_.size(); ++i) {
-      if (i > 0) out.append(",");
-      append_json_string(out, names_[i].view());
-      out.append(":");
-      children_[i].append(out, row);
-    }
-    out.append("}");
-  }
-
-  void append_collection(Bytes& out, std::size_t row) const {
-    const bool list = column_.type.kind == Kind::list;
-    out.append(list ? "[" : "{");
-    for (std::size_t i = column_.offset(row); i < column_.offset(row + 1); ++i) {
-      if (i > column_.offset(row)) out.append(",");
-      list ? children_[0].append(out, i) : children_[0].append_entry(out, i);
-    }
-    out.append(list ? "]" : "}");
-  }
-
-  // JSON's keys are strings, so any other key is written as its text.
-  void append_entry(Bytes& out, std::size_t row) const {
-    const JsonWriter& keys = children_[0];
-    if (keys.column_.type.is_nested()) {
-      Bytes key;
-      keys.append(key, row);
-      append_json_string(out, key.view());
-    } else {
-      keys.append_quoted(out, row);
-    }
-    out.append(":");
-    children_[1].append(out, row);
-  }
-
-  const Column& column_;
-  Column text_;
-  std::vector<JsonWriter> children_;
-  std::vector<Buffer> names_;
-};
-
 }  // namespace
+
+JsonWriter::JsonWriter(const Column& column) : column_(column) {
+  if (!column.type.is_nested()) text_ = to_text(column);
+  for (const Column& child : column.children) children_.emplace_back(child);
+  for (const Field& field : column.type.children) names_.push_back(Buffer::copy_of(field.name));
+}
+
+void JsonWriter::append(Bytes& out, std::size_t row) const {
+  const Kind kind = column_.type.kind;
+  if (column_.is_null(row)) {
+    out.append("null");
+  } else if (kind == Kind::record) {
+    append_record(out, row);
+  } else if (column_.type.is_nested()) {
+    append_collection(out, row);
+  } else if (is_float(column_.type) ? is_finite(column_, row)
+                                    : kind <= Kind::decimal || kind == Kind::json) {
+    const std::string_view text = text_.text(row);
+    copy_padded(out.extend(text.size()), text.data(), text.size());
+  } else {
+    append_quoted(out, row);
+  }
+}
+
+void JsonWriter::append_quoted(Bytes& out, std::size_t row) const {
+  const std::string_view text = text_.text(row);
+  if (may_not_be_utf8(text_.type) && !is_utf8(text)) {
+    out.append('"' + to_base64(text) + '"');
+  } else {
+    append_json_string(out, text);
+  }
+}
+
+void JsonWriter::append_record(Bytes& out, std::size_t row) const {
+  out.append("{");
+  for (std::size_t i = 0; i < children_.size(); ++i) {
+    if (i > 0) out.append(",");
+    append_json_string(out, names_[i].view());
+    out.append(":");
+    children_[i].append(out, row);
+  }
+  out.append("}");
+}
+
+void JsonWriter::append_collection(Bytes& out, std::size_t row) const {
+  const bool list = column_.type.kind == Kind::list;
+  out.append(list ? "[" : "{");
+  for (std::size_t i = column_.offset(row); i < column_.offset(row + 1); ++i) {
+    if (i > column_.offset(row)) out.append(",");
+    list ? children_[0].append(out, i) : children_[0].append_entry(out, i);
+  }
+  out.append(list ? "]" : "}");
+}
+
+// JSON's keys are strings, so any other key is written as its text.
+void JsonWriter::append_entry(Bytes& out, std::size_t row) const {
+  const JsonWriter& keys = children_[0];
+  if (keys.column_.type.is_nested()) {
+    Bytes key;
+    keys.append(key, row);
+    append_json_string(out, key.view());
+  } else {
+    keys.append_quoted(out, row);
+  }
+  out.append(":");
+  children_[1].append(out, row);
+}
 
 void append_json_string(Bytes& out, std::string_view text) {
   out.append_value('"');
@@ -137,6 +128,22 @@ void append_json_string(Bytes& out, std::string_view text) {
     text.remove_prefix(clean + 1);
   }
   out.append_value('"');
+}
+
+Column write_json(const Column& column, const Type& type, bool keep_nulls) {
+  const JsonWriter writer(column);
+  ColumnBuilder documents(type);
+  Bytes document;
+  for (std::size_t row = 0; row < column.rows; ++row) {
+    if (keep_nulls && column.is_null(row)) {
+      documents.append_null();
+      continue;
+    }
+    document.clear();
+    writer.append(document, row);
+    documents.append_bytes(document.view());
+  }
+  return documents.finish();
 }
 
 Refusals not_utf8(const Column& column) {
@@ -169,15 +176,7 @@ Refusals unfit_for_json(const Column& column) {
 }  // namespace values
 
 Column to_json(const Column& column) {
-  const values::JsonWriter writer(column);
-  ColumnBuilder documents(Type{.kind = Kind::json});
-  Bytes document;
-  for (std::size_t row = 0; row < column.rows; ++row) {
-    document.clear();
-    writer.append(document, row);
-    documents.append_bytes(document.view());
-  }
-  return documents.finish();
+  return values::write_json(column, Type{.kind = Kind::json}, false);
 }
 
 std::string to_base64(std::string_view bytes) {
