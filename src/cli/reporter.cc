@@ -65,11 +65,14 @@ void Reporter::tell(const std::string& text) const {
 int Reporter::job_ended(Summary summary) const {
   complete(summary);
   if (!summary.error) add_plan_notes(summary, "");
-  tell(notes_text(summary.notes));
-  if (summary.error) {
-    print_message(error_text(*summary.error));
-  } else {
+  // A reader such as `head` closed the pipe, which is only news if another target went unwritten.
+  const bool reader_left = summary.error && summary.error->code() == Code::interrupted &&
+                           !stop_requested() && summary.targets.size() == 1;
+  if (!reader_left) tell(notes_text(summary.notes));
+  if (!summary.error) {
     tell(summary_text(summary));
+  } else if (!reader_left) {
+    print_message(error_text(*summary.error));
   }
   try {
     if (json_) print_data(summary_json(summary));

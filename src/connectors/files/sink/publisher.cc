@@ -82,7 +82,6 @@ void Publisher::prepare(const std::string& staged, std::uint64_t rows, bool disp
     if (entry.run.mode == Mode::overwrite) kept_.retire(folder);
     system_.create(join(folder, kSuccess), {})->close();
     system_.sync_folder(folder);
-    system_.sync_folder(target_.staging());
   }
   entry.witness = target_.witness_at(output_of(entry));
   journal_.record(entry, Step::prepared);
@@ -98,6 +97,7 @@ void Publisher::publish() {
     } else if (entry.run.mode == Mode::create) {
       refuse_existing(target_);
     } else {
+      system_.sync_folder(target_.staging());  // After a crash, the files are found through it.
       decide(entry, entry.run.mode == Mode::append ? Step::moving : Step::clearing);
     }
     complete(entry);
@@ -133,7 +133,6 @@ void Publisher::finish(const RunRecord& run, bool keep_record) {
     finished.step = Step::finished;
     kept_.keep(finished);
   }
-  if (keep_record) return journal_.record(*entry, Step::finished);
   journal_.end(*entry, Step::finished);
   if (is_own) journal_.close();
 }
@@ -202,7 +201,8 @@ void Publisher::complete(RunEntry& entry) {
   for (RunEntry& earlier : journal_.entries()) {
     if (!entry.displaces || &earlier == &entry || earlier.step != Step::published) continue;
     earlier.run.replaced = true;
-    journal_.record(earlier, Step::published);
+    // Only a run_id could still make a rerun ask for it.
+    journal_.record(earlier, earlier.run.run_id.empty() ? Step::finished : Step::published);
   }
   journal_.record(entry, Step::published);
 }

@@ -52,10 +52,13 @@ Routes::Routes(const Column& column) : name_of_row(column.rows) {
     std::uint32_t number = 0;
   };
   std::array<Remembered, 256> recent{};
-  for (std::size_t row = 0; row < column.rows; ++row) {
-    const std::string_view name = column.text(row);
+  const char* values = column.values.data();
+  const auto* offset = column.offsets.as<std::int32_t>();
+  for (std::uint32_t& number : name_of_row) {
+    const std::string_view name(values + offset[0], values + offset[1]);
+    ++offset;
     if (name.size() > ShortName::kLongest) {
-      name_of_row[row] = number_of(name);
+      number = number_of(name);
       continue;
     }
     const ShortName key(name);
@@ -63,7 +66,7 @@ Routes::Routes(const Column& column) : name_of_row(column.rows) {
     if (slot.name != key) [[unlikely]] {
       slot = {key, number_of(name)};
     }
-    name_of_row[row] = slot.number;
+    number = slot.number;
   }
 }
 

@@ -1,12 +1,9 @@
 #include "connectors/files/sink/run_entry.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "connectors/files/paths.h"
 #include "dray/error.h"
 
 namespace dray::files {
@@ -19,16 +16,6 @@ constexpr std::array<std::string_view, 7> kSteps = {"staging",   "prepared", "cl
                                                     "published", "finished", "aborted"};
 constexpr std::array kModes = {Mode::create, Mode::append, Mode::upsert, Mode::overwrite};
 
-// JSON holds only UTF-8, and a user's run_id need not be.
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    encoded += byte < 0x80 && letter != '%' ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
-
 RunEntry entry_of(const Json& line, const std::string& path) {
   const auto text = [&](const char* key) { return line.at(key).get<std::string>(); };
   const auto* step = std::ranges::find(kSteps, text("step"));
@@ -39,7 +26,7 @@ RunEntry entry_of(const Json& line, const std::string& path) {
       (text("instance") + text("staged")).find_first_of("/.") == std::string::npos;
   if (step == kSteps.end() || mode == kModes.end() || !is_plain) refuse_damaged_record(path);
   return {.run = {.instance = text("instance"),
-                  .run_id = percent_decoded(text("run_id")),
+                  .run_id = text("run_id"),
                   .job = text("job"),
                   .inputs = line.value("inputs", std::vector<std::string>()),
                   .mode = *mode,
@@ -83,7 +70,7 @@ std::string line_of(const RunEntry& entry, bool with_inputs) {
   line["version"] = kVersion;
   line["instance"] = run.instance;
   line["step"] = kSteps.at(static_cast<std::size_t>(entry.step));
-  line["run_id"] = percent_encoded(run.run_id);
+  line["run_id"] = run.run_id;
   line["job"] = run.job;
   line["mode"] = name_of(run.mode);
   line["started"] = run.started;

@@ -71,8 +71,10 @@ class StagedSink final : public Sink {
     std::vector<RunRecord> records = publisher_->records();
     if (target_.is_folder && !records.empty() && !holds_data()) {
       for (RunRecord& run : records) {
-        // A run that wrote no rows has lost none.
-        if (run.rows > 0 || !system_.info(target_.path)) run.replaced = true;
+        // A run that wrote no rows has lost none, and its rerun must know that it made the folder.
+        const bool made_it_empty =
+            run.rows == 0 && run.mode != Mode::append && system_.info(target_.path);
+        if (!made_it_empty) run.replaced = true;
       }
     }
     return records;

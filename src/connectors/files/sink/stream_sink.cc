@@ -7,13 +7,11 @@
 namespace dray::files {
 namespace {
 
-// Has no contents to keep, so every mode writes alike, and there is no lock and no record.
+// Has no contents to keep, so every mode is an overwrite, and there is no lock and no record.
 class StreamSink final : public Sink {
  public:
   StreamSink(Address address, const Options& options, const SinkContext& context)
-      : address_(std::move(address)),
-        mode_(mode_of(options, Mode::create)),
-        encoding_(options, context.settings, address_.path) {
+      : address_(std::move(address)), encoding_(options, context.settings, address_.path) {
     if (context.state) {
       Unpacker fields(*context.state);
       encoding_.restore(fields);
@@ -21,7 +19,7 @@ class StreamSink final : public Sink {
   }
 
   std::string name() const override { return address_.path == "-" ? "stdout" : address_.path; }
-  Mode mode() const override { return mode_; }
+  Mode mode() const override { return Mode::overwrite; }
 
   SinkNeeds needs(const std::string& source_format) override {
     SinkNeeds needs = encoding_.needs(source_format);
@@ -67,7 +65,6 @@ class StreamSink final : public Sink {
 
  private:
   Address address_;
-  Mode mode_;
   Encoding encoding_;
 };
 

@@ -111,6 +111,8 @@ class FileSource final : public Source {
     }
     Fingerprint fingerprint{.stored = true};
     for (const SourceFile& file : files_) {
+      // An empty file has no rows that could arrive twice.
+      if (file.is_empty() && file.name != first_->file.name) continue;
       fingerprint.parts.push_back(
           digest_of(fmt::format("{} {} {}", file.info.size, file.info.modified, file.path)));
     }
@@ -202,6 +204,13 @@ class FileSource final : public Source {
   };
 
   void open_first() {
+    // Files such as those in /proc claim no size, and can only be read as streams.
+    if (SourceFile& only = files_.front(); files_.size() == 1 && only.is_empty()) {
+      char first_byte = 0;
+      if (opener_.system->read_stream(only.path)->read(&first_byte, 1) > 0) {
+        only.info.kind = FileInfo::Kind::stream;
+      }
+    }
     // An empty file has columns too if the options name them, but says nothing of the others.
     for (const SourceFile& file : files_) {
       if (file.is_empty()) continue;
