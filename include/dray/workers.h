@@ -17,8 +17,9 @@ class Workers {
 
   // `work` runs on any thread. The step that it returns, which may be empty, runs on this thread
   // inside a later submit() or drain(), in the order of submission. So does the throw of an
-  // exception from `work`. A step must not submit.
-  void submit(std::function<Step()> work);
+  // exception from `work`. A step must not submit. Work that holds `weight` times the usual
+  // memory counts as that many pieces, and runs alone if they are more than `max_pending`.
+  void submit(std::function<Step()> work, std::size_t weight = 1);
   void drain();
 
  private:

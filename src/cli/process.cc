@@ -86,6 +86,8 @@ std::string read_all(int descriptor, const std::string& name, std::size_t limit)
 void prepare_process() {
   fill_closed_descriptors();
   handle_signals();
+  // Buffers pass from thread to thread. With an arena each, every thread would keep its own peak.
+  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, kMmapThreshold);
   mallopt(M_TRIM_THRESHOLD, kTrimThreshold);
 }

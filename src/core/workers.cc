@@ -13,6 +13,7 @@ namespace dray {
 struct Workers::State {
   struct Slot {
     std::function<Step()> work;
+    std::size_t weight = 1;
     Step step;
     std::exception_ptr failure;
     bool done = false;
@@ -40,11 +41,12 @@ struct Workers::State {
   // Runs the steps that are ready, and waits for more until at most `allowed` are pending.
   void finish_down_to(std::size_t allowed) {
     std::unique_lock lock(mutex);
-    while (!slots.empty() && (slots.size() > allowed || slots.front().done)) {
+    while (!slots.empty() && (pending > allowed || slots.front().done)) {
       oldest_done.wait(lock, [&] { return slots.front().done; });
       Slot slot = std::move(slots.front());
       slots.pop_front();
       --begun;
+      pending -= slot.weight;
       lock.unlock();
       if (slot.failure) std::rethrow_exception(slot.failure);
       if (slot.step) slot.step();
@@ -60,6 +62,7 @@ struct Workers::State {
   std::condition_variable oldest_done;
   std::deque<Slot> slots;
   std::size_t begun = 0;
+  std::size_t pending = 0;  // The slots' weight.
   bool closing = false;
   std::vector<std::thread> threads;
 };
@@ -78,12 +81,14 @@ Workers::~Workers() {
   for (std::thread& thread : state_->threads) thread.join();
 }
 
-void Workers::submit(std::function<Step()> work) {
+void Workers::submit(std::function<Step()> work, std::size_t weight) {
   State& state = *state_;
-  state.finish_down_to(state.max_pending - 1);
+  weight = std::clamp<std::size_t>(weight, 1, state.max_pending);
+  state.finish_down_to(state.max_pending - weight);
   {
     const std::scoped_lock lock(state.mutex);
-    state.slots.push_back({.work = std::move(work)});
+    state.slots.push_back({std::move(work), weight});
+    state.pending += weight;
   }
   // Threads start as work comes, so that a small job starts few.
   if (state.threads.size() < state.max_threads) {

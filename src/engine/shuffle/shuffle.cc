@@ -51,12 +51,13 @@ Buffer Shuffle::encode(const Batch& batch, std::uint64_t first_position) const {
 
 void Shuffle::add(Batch batch) {
   const std::uint64_t position = std::exchange(next_position_, next_position_ + batch.rows());
-  const bool outsized = batch.bytes() > run_bytes_;
+  const std::size_t bytes = batch.bytes();
   batch.origin = nullptr;  // It holds the input's bytes.
-  encoders_->submit([this, batch = std::move(batch), position] {
-    return [this, records = encode(batch, position)] { gather(records); };
-  });
-  if (outsized) {
+  auto work = [this, batch = std::move(batch), position] {
+    return [this, records = encode(batch, position)]() mutable { gather(std::move(records)); };
+  };
+  encoders_->submit(std::move(work), bytes / settings_.batch_bytes / 2);
+  if (bytes > run_bytes_) {
     encoders_->drain();
     sorters_->drain();
   }
@@ -72,14 +73,15 @@ void Shuffle::gather(Buffer records) {
 }
 
 void Shuffle::sort_gathered() {
-  gathered_bytes_ = 0;
-  sorters_->submit([this, unsorted = std::exchange(gathered_, {})]() mutable {
+  const std::size_t weight = std::exchange(gathered_bytes_, 0) / run_bytes_;
+  auto work = [this, unsorted = std::exchange(gathered_, {})]() mutable {
     const std::uint64_t position = Record(unsorted.front().data()).position();
     std::deque<Buffer> blocks = sort_records(unsorted, block_bytes_);
     unsorted.clear();
     if (rules_.combiner) blocks = combine(std::move(blocks), position);
     return [this, run = store(std::move(blocks))]() mutable { runs_.push_back(std::move(run)); };
-  });
+  };
+  sorters_->submit(std::move(work), weight);
 }
 
 // The combined rows take the first positions of those that they replace.

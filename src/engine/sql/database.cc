@@ -100,7 +100,7 @@ Database::Database(std::size_t threads, std::size_t memory, const std::string& s
       {"allocator_bulk_deallocation_flush_threshold", "16MiB"},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
-      {"enable_external_access", "false"},
+
   };
   for (const auto& [name, value] : settings) {
     if (api().set_config(config, name, value.c_str()) != 0) {
@@ -114,7 +114,10 @@ Database::Database(std::size_t threads, std::size_t memory, const std::string& s
   }
   database_.reset(database);
   connection_ = connect();
-  execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+  // Closed only now, access stays open to the spill folder.
+  execute(
+      "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET enable_external_access "
+      "= false");
 }
 
 std::string Database::add(Table table) {

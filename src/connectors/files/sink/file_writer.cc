@@ -34,9 +34,7 @@ class FileWriter final : public Writer {
         piece_bytes_(std::min(wanted_piece_bytes(encoding), share_)),
         shared_{.destination = task_.destination, .compressors = &compressors_},
         compressors_(encoding.settings().threads, pending(share_, kCompressorBytes)),
-        encoders_(
-            encoding.settings().threads,
-            pending(3 * share_, 2 * std::max(piece_bytes_, encoding.settings().batch_bytes))) {
+        encoders_(encoding.settings().threads, pending(3 * share_, 2 * usual_bytes())) {
     for (const std::string& name : task_.files) file_named(name);
   }
 
@@ -96,6 +94,10 @@ class FileWriter final : public Writer {
     return share.rows.empty() ? batch : take(batch, share.rows);
   }
 
+  std::size_t usual_bytes() const {
+    return std::max(piece_bytes_, encoding_.settings().batch_bytes);
+  }
+
   std::size_t pending(std::size_t memory, std::size_t bytes_each) const {
     return std::clamp<std::size_t>(memory / bytes_each, 1, encoding_.settings().threads + 1);
   }
@@ -138,7 +140,8 @@ class FileWriter final : public Writer {
   }
 
   void encode(Batch batch, std::vector<Share> shares) {
-    encoders_.submit([this, batch = std::move(batch), shares = std::move(shares)] {
+    const std::size_t weight = batch.bytes() / usual_bytes();
+    auto work = [this, batch = std::move(batch), shares = std::move(shares)] {
       std::vector<Encoded> parts;
       parts.reserve(shares.size());
       for (const Share& share : shares) {
@@ -146,7 +149,8 @@ class FileWriter final : public Writer {
         parts.back().batches.push_back(rows_of(batch, share));
       }
       return encode_now(std::move(parts));
-    });
+    };
+    encoders_.submit(std::move(work), weight);
   }
 
   void gather(File& file, Batch batch) {
@@ -159,11 +163,13 @@ class FileWriter final : public Writer {
 
   void encode_gathered(File& file) {
     if (file.gathered.empty()) return;
+    const std::size_t weight = file.gathered_bytes / usual_bytes();
     gathered_bytes_ -= std::exchange(file.gathered_bytes, 0);
     std::vector<Encoded> parts;
     parts.push_back({&file, std::exchange(file.gathered, {}), {}});
     encoders_.submit(
-        [this, parts = std::move(parts)]() mutable { return encode_now(std::move(parts)); });
+        [this, parts = std::move(parts)]() mutable { return encode_now(std::move(parts)); },
+        weight);
   }
 
   // On any thread. The step appends the bytes.
