@@ -29,7 +29,8 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
 
 void Pipeline::plan(Target& target, const Source& source) const {
   const RowShape& shape = steps_->shape();
-  target.input = target.needs.types ? shape.stored_schema() : shape.schema;
+  target.input = target.needs.types ? shape.stored_schema(std::vector(shape.schema.size(), true))
+                                    : shape.schema;
   target.plan = target.sink->plan({target.input, shape.positional, source.weight(), source.name()});
 }
 

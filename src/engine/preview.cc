@@ -8,43 +8,35 @@
 namespace dray {
 namespace {
 
-// Collects the rows of a preview.
-class FirstRows {
- public:
-  FirstRows(const RowShape& shape, std::size_t wanted) : shape_(shape), wanted_(wanted) {
-    for (const Field& field : shape.schema) builders_.emplace_back(field.type);
-  }
-
-  // Returns whether there are more rows than wanted.
-  bool add(const Batch& batch) {
-    const std::size_t rows = std::min(batch.rows(), wanted_ - places_.size());
-    const Batch first = take(batch, all_but({}, rows));
-    for (std::size_t i = 0; i < builders_.size(); ++i) {
-      shape_.typed(i, first.columns[i]);  // The type shown must hold for the rows shown.
-      for (std::size_t row = 0; row < rows; ++row) builders_[i].append_from(first.columns[i], row);
+// Reads whole batches until there are more than `rows` rows. Only a bad record among the first
+// `rows` fails it.
+Batch read_past(std::size_t rows, Steps& steps, const Budget& budget) {
+  const auto fail = [](const RejectedRow& row) {
+    throw row.error("", "let copy set such rows aside with --rejects FILE");
+  };
+  Progress unwatched;
+  Tally tally(0, {fail, [](std::uint64_t) { return true; }}, budget, unwatched);
+  std::vector<ColumnBuilder> builders;
+  for (const Field& field : steps.shape().schema) builders.emplace_back(field.type);
+  Batch all;
+  ReadAhead parcels(steps.rows(tally), 1, budget.read_ahead);
+  while (all.rows() <= rows) {
+    std::optional<Parcel> parcel = parcels.next();
+    if (!parcel) break;
+    const Batch& batch = parcel->batch;
+    for (std::size_t i = 0; i < builders.size(); ++i) {
+      for (std::size_t row = 0; row < batch.rows(); ++row) {
+        builders[i].append_from(batch.columns[i], row);
+      }
     }
-    places_.insert(places_.end(), first.places.begin(), first.places.end());
-    return rows < batch.rows();
+    all.places.insert(all.places.end(), batch.places.begin(), batch.places.end());
+    std::erase_if(parcel->rejections, [&](const Rejection& rejection) {
+      return all.rows() > rows && (rows == 0 || rejection.reject.place > all.places[rows - 1]);
+    });
+    tally.count(*parcel);
   }
-
-  Batch finish() {
-    Batch batch{.places = std::move(places_)};
-    for (ColumnBuilder& builder : builders_) batch.columns.push_back(builder.finish());
-    return batch;
-  }
-
- private:
-  const RowShape& shape_;
-  std::size_t wanted_;
-  std::vector<ColumnBuilder> builders_;
-  std::vector<Place> places_;
-};
-
-// A preview reads in batches, but only a bad record among the rows that it shows may fail it.
-void forget_later_rejects(Parcel& parcel, const Batch& shown) {
-  std::erase_if(parcel.rejections, [&](const Rejection& rejection) {
-    return shown.rows() == 0 || rejection.reject.place > shown.places.back();
-  });
+  for (ColumnBuilder& builder : builders) all.columns.push_back(builder.finish());
+  return all;
 }
 
 Preview read_preview(const Options& options, Sources& sources, const Budget& budget,
@@ -52,27 +44,13 @@ Preview read_preview(const Options& options, Sources& sources, const Budget& bud
   Calculator calculator(budget.job.memory);
   const std::unique_ptr<Steps> steps =
       plan_steps({options, sources.input, sources.others, calculator, budget, budget.sorting});
+  const Batch read = read_past(rows, *steps, budget);
   const RowShape& shape = steps->shape();
-  Preview preview{.schema = shape.stored_schema()};
-
-  const auto fail = [](const RejectedRow& row) {
-    throw row.error("", "let copy set such rows aside with --rejects FILE");
-  };
-  Progress unwatched;
-  Tally tally(0, {fail, [](std::uint64_t) { return true; }}, budget, unwatched);
-  FirstRows first(shape, rows);
-  ReadAhead parcels(steps->rows(tally), 1, budget.read_ahead);
-  std::optional<Parcel> parcel;
-  while (!preview.more && (parcel = parcels.next())) {
-    preview.more = first.add(parcel->batch);
-    if (!preview.more) tally.count(*parcel);
+  for (std::size_t i = 0; i < shape.schema.size(); ++i) {
+    if (const auto from = shape.read_from[i]) sources.input.find_type_in(*from, read.columns[i]);
   }
-  preview.rows = first.finish();
-  if (preview.more) {
-    forget_later_rejects(*parcel, preview.rows);
-    tally.count(*parcel);
-  }
-  return preview;
+  return {shape.stored_schema(std::vector(shape.schema.size(), false)),
+          take(read, all_but({}, std::min(rows, read.rows()))), read.rows() > rows};
 }
 
 }  // namespace
@@ -81,7 +59,10 @@ Preview preview(const Job& job, std::size_t rows) {
   check_options(job);
   const Budget budget(job.options, job.with.size() + 1, 0);
   Sources sources(job, budget, {});
-  if (sources.input.source().schema_is_sampled()) sources.make_replayable();
+  // The first rows of a pipe are within any sample, unless a condition passes over them.
+  if (sources.input.source().schema_is_sampled() && job.options.has(kWhere)) {
+    sources.make_replayable();
+  }
   Preview result;
   sources.restarting([&] { result = read_preview(job.options, sources, budget, rows); }, [] {});
   result.notes = sources.notes();

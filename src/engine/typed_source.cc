@@ -59,6 +59,13 @@ void TypedSource::find_types(const std::vector<std::size_t>& columns) {
   guess(doubtful, Basis::whole_input);
 }
 
+void TypedSource::find_type_in(std::size_t column, const Column& values) {
+  if (values.type.kind != Kind::untyped || guesses_[column].in_use) return;
+  TypeGuesser guesser(values.type.spelling);
+  guesser.observe(values);
+  guesses_[column] = {Basis::sample, true, guesser.guess()};
+}
+
 void TypedSource::guess(const std::vector<std::size_t>& wanted, Basis basis) {
   std::vector<bool> unknown(schema().size());
   for (const std::size_t column : wanted) {
@@ -212,8 +219,8 @@ Schema RowShape::typed_schema(const std::vector<bool>& wanted) const {
   return typed;
 }
 
-Schema RowShape::stored_schema() const {
-  Schema stored = typed_schema(std::vector(schema.size(), true));
+Schema RowShape::stored_schema(const std::vector<bool>& wanted) const {
+  Schema stored = typed_schema(wanted);
   for (Field& field : stored) {
     if (field.type.kind == Kind::untyped) field.type = {.kind = Kind::string};
   }

@@ -42,6 +42,9 @@ class TypedSource {
   void find_spellings(const std::vector<std::size_t>& columns);
   void find_types(const std::vector<std::size_t>& columns);
 
+  // For a preview: takes a type from these values alone, unless the column has one.
+  void find_type_in(std::size_t column, const Column& values);
+
   // Kind::untyped if the column has no values; Kind::string if its type was not looked for.
   Type type(std::size_t column) const;
   // Thread-safe. The values with their spelling, and with their type.
@@ -73,8 +76,8 @@ struct RowShape {
 
   // With types for the wanted columns: see TypedSource::type().
   Schema typed_schema(const std::vector<bool>& wanted) const;
-  // With a type for every column; one without values is text.
-  Schema stored_schema() const;
+  // Likewise, but a column without values is text.
+  Schema stored_schema(const std::vector<bool>& wanted) const;
   void find_spellings(const std::vector<std::size_t>& columns) const;
   std::vector<std::size_t> source_columns(const std::vector<std::size_t>& columns) const;
   Column spelled(std::size_t column, const Column& values) const;

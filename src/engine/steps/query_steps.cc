@@ -1,16 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <condition_variable>
 #include <list>
 #include <thread>
 
-#include "engine/job_options.h"
-#include "engine/read_ahead.h"
-#include "engine/scan.h"
 #include "engine/sql/spill_folder.h"
 #include "engine/steps/clauses.h"
+#include "engine/steps/query_text.h"
+#include "engine/steps/source_table.h"
 #include "engine/steps/steps.h"
 
 namespace dray {
@@ -22,103 +20,9 @@ constexpr std::size_t kLeastPerThread = 48 * kMiB;
 constexpr std::size_t kTypicalValueBytes = 12;
 constexpr const char* kResultName = "the query's result";
 
-using Words = std::initializer_list<std::string_view>;
-
-// Whether the result may depend on the order in which threads happen to see the rows.
-bool depends_on_order(sql::Tokens tokens, bool is_free_form) {
-  const Words functions = {"first",
-                           "last",
-                           "any_value",
-                           "arbitrary",
-                           "list",
-                           "array_agg",
-                           "string_agg",
-                           "group_concat",
-                           "listagg",
-                           "mode",
-                           "arg_min",
-                           "arg_max",
-                           "argmin",
-                           "argmax",
-                           "min_by",
-                           "max_by",
-                           "json_group_array",
-                           "json_group_object"};
-  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if (tokens[i + 1].is("(") && sql::mentions(tokens.subspan(i, 1), functions)) return true;
-    if (tokens[i].is("distinct") && tokens[i + 1].is("on")) return true;
-  }
-  return sql::mentions(tokens, Words{"over"}) ||
-         (is_free_form &&
-          sql::mentions(tokens, Words{"limit", "offset", "fetch", "asof", "positional"}));
-}
-
 class ResultOrigin final : public Origin {
  public:
   Location locate(std::uint64_t record) const override { return {kResultName, record + 1}; }
-};
-
-// One source as a table. A query may scan it several times, and its rows count once.
-class SourceTable {
- public:
-  SourceTable(TypedSource& source, const Budget& budget, bool is_input)
-      : source_(source), budget_(budget), is_input_(is_input) {}
-
-  void count_into(Tally& tally) { tally_ = &tally; }
-
-  sql::Table::Scan scan(const std::vector<std::size_t>& requested) {
-    std::vector<bool> wanted(source_.schema().size());
-    for (const std::size_t column : requested) wanted.at(column) = true;
-    const std::vector<std::size_t> columns = positions_of(wanted);
-    const auto give_types = [this, requested, columns](Parcel& parcel) {
-      const std::vector<Column> read = std::exchange(parcel.batch.columns, {});
-      for (const std::size_t column : requested) {
-        const auto at = std::ranges::lower_bound(columns, column) - columns.begin();
-        parcel.batch.columns.push_back(source_.typed(column, read[at]));
-      }
-    };
-    auto pass = std::make_shared<Pass>(then(source_.read(columns), give_types), budget_);
-    return [this, pass]() -> std::optional<Batch> {
-      const std::scoped_lock lock(pass->mutex);
-      std::optional<Parcel> parcel = pass->parcels.next();
-      if (!parcel) return std::nullopt;
-      count(*parcel, pass->rows += parcel->rows_read);
-      parcel->batch.origin = nullptr;
-      return std::move(parcel->batch);
-    };
-  }
-
- private:
-  struct Pass {
-    Pass(Units units, const Budget& budget)
-        : parcels(std::move(units), budget.job.threads, budget.read_ahead) {}
-
-    std::mutex mutex;
-    std::uint64_t rows = 0;
-    ReadAhead parcels;
-  };
-
-  void count(Parcel& parcel, std::uint64_t rows_of_pass) {
-    const std::scoped_lock lock(mutex_);
-    const std::uint64_t new_rows = rows_of_pass - std::min(rows_, rows_of_pass);
-    rows_ += new_rows;
-    parcel.rows_read = is_input_ ? new_rows : 0;
-    if (parcel.rows_read == 0) parcel.weight = 0;
-    std::erase_if(parcel.rejections,
-                  [&](const Rejection& rejection) { return rejection.reject.place < unseen_; });
-    for (const Rejection& rejection : parcel.rejections) {
-      unseen_ = std::max(unseen_, rejection.reject.place + 1);
-    }
-    tally_->count(parcel);
-  }
-
-  TypedSource& source_;
-  const Budget& budget_;
-  bool is_input_;
-  Tally* tally_ = nullptr;
-  std::mutex mutex_;
-  std::uint64_t rows_ = 0;
-  Place unseen_ = 0;
 };
 
 class QuerySteps final : public Steps {
@@ -126,27 +30,23 @@ class QuerySteps final : public Steps {
   explicit QuerySteps(const StepsContext& context)
       : budget_(context.budget), spill_folder_(budget_.job.temp_dir) {
     const Options& options = context.options;
-    const bool free_form = options.has(kSql);
-    std::string query = free_form ? text_of(options, kSql) : query_of_clauses(options);
-    const std::vector<sql::Token> tokens = sql::tokenize(query, "sql");
-    filters_only_ = context.others.empty() &&
-                    !sql::mentions(tokens, Words{"group", "count", "sum", "avg", "min", "max"});
+    const QueryText query(options);
+    filters_only_ = context.others.empty() && !query.aggregates();
 
     // A third is left for what DuckDB allocates beside its buffers.
     const std::size_t memory = std::max(context.memory / 3 * 2, kLeastPerThread);
-    const std::size_t threads = depends_on_order(tokens, free_form)
-                                    ? 1
-                                    : std::min(budget_.job.threads, memory / kLeastPerThread);
+    const std::size_t threads =
+        query.depends_on_order() ? 1 : std::min(budget_.job.threads, memory / kLeastPerThread);
     database_.emplace(threads, memory, spill_folder_.path());
-    add_table("input", context.input, used_columns(options, context.input.schema()));
+    add_table("input", context.input, query.used_columns(context.input.schema()));
     for (auto& [name, source] : context.others) {
       add_table(name, source, std::vector(source.schema().size(), true));
     }
     const std::string where = clause_names(options);
-    statement_.emplace(*database_, query, where, disguises_);
-    if (!free_form && (options.has(kOrderBy) || options.has(kLimit))) {
-      query += ordering(options, statement_->schema().size(), groups(tokens));
-      statement_.emplace(*database_, query, where, disguises_);
+    statement_.emplace(*database_, query.unordered(), where, disguises_);
+    if (const std::string ordering = query.ordering(statement_->schema().size());
+        !ordering.empty()) {
+      statement_.emplace(*database_, query.unordered() + ordering, where, disguises_);
     }
     shape_ = {.schema = statement_->schema(), .source = &context.input};
     shape_.read_from.resize(shape_.schema.size());
@@ -211,51 +111,6 @@ class QuerySteps final : public Steps {
     QuerySteps& steps_;
     std::jthread watcher_;
   };
-
-  static std::string text_of(const Options& options, const Option& option) {
-    const std::string text = options.text(option);
-    return sql::text_of(sql::tokenize(text, option.name));
-  }
-
-  static std::string query_of_clauses(const Options& options) {
-    std::string select = "*";
-    if (options.has(kSelect)) {
-      select = text_of(options, kSelect);
-    } else if (options.has(kGroupBy)) {
-      select = text_of(options, kGroupBy);
-    }
-    std::string query = fmt::format("SELECT {} FROM input", select);
-    if (options.has(kWhere)) query += fmt::format(" WHERE ({})", text_of(options, kWhere));
-    if (options.has(kGroupBy)) query += " GROUP BY " + text_of(options, kGroupBy);
-    return query;
-  }
-
-  static bool groups(sql::Tokens tokens) {
-    return sql::mentions(tokens, Words{"group", "distinct"});
-  }
-
-  // Groups have no input order, so the result's own columns break ties.
-  static std::string ordering(const Options& options, std::size_t columns, bool grouped) {
-    std::string clauses;
-    if (options.has(kOrderBy) || grouped) {
-      clauses = options.has(kOrderBy) ? text_of(options, kOrderBy) : "1";
-      const bool by_all = sql::tokenize(clauses, kOrderBy.name)[0].is("all");
-      for (std::size_t i = 1; i <= columns && !by_all; ++i) clauses += fmt::format(", {}", i);
-      clauses.insert(0, " ORDER BY ");
-    }
-    if (options.has(kLimit)) clauses += fmt::format(" LIMIT {}", options.count(kLimit));
-    return clauses;
-  }
-
-  static std::vector<bool> used_columns(const Options& options, const Schema& schema) {
-    const bool selects_all = !options.has(kSelect) && !options.has(kGroupBy);
-    std::vector<bool> used(schema.size(), selects_all);
-    for (const Option* clause : {&kWhere, &kSelect, &kGroupBy, &kOrderBy}) {
-      const std::string text = options.text(*clause);
-      if (options.has(*clause)) sql::mark_used(sql::tokenize(text, clause->name), schema, used);
-    }
-    return used;
-  }
 
   void add_table(const std::string& name, TypedSource& source, const std::vector<bool>& used) {
     if (source.schema().empty()) {

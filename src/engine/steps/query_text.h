@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "dray/options.h"
+#include "engine/sql/tokens.h"
+
+namespace dray {
+
+// A job's `sql`, or its clauses, as one query over `input`.
+class QueryText {
+ public:
+  explicit QueryText(const Options& options);
+  QueryText(const QueryText&) = delete;
+  QueryText& operator=(const QueryText&) = delete;
+  ~QueryText() = default;
+
+  // Without the clauses `order_by` and `limit`.
+  const std::string& unordered() const { return text_; }
+  // Those clauses, for a result of this many columns. May be empty.
+  std::string ordering(std::size_t columns) const;
+
+  // The columns of `input` that it may refer to.
+  std::vector<bool> used_columns(const Schema& input) const;
+  bool aggregates() const;
+  // Whether the result may depend on the order in which threads happen to see the rows.
+  bool depends_on_order() const;
+
+ private:
+  const Options& options_;
+  std::string text_;
+  std::vector<sql::Token> tokens_;
+};
+
+}  // namespace dray
