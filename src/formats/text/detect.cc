@@ -61,7 +61,9 @@ class Detector {
     if (open && !guesses_delimiter && layout_.fields == 1) mention_other_delimiter();
     settle_empty_rows();
     const bool positional = header_ == nullptr && declared_.empty();
-    std::string state = layout_.schema.empty() ? "" : precedent().save();
+    settled_.delimiter = syntax().delimiter;
+    settled_.columns = layout_.schema.size();
+    std::string state = layout_.schema.empty() ? "" : settled_.save();
     return {std::move(layout_), positional, std::move(notes_), std::move(state)};
   }
 
@@ -74,8 +76,9 @@ class Detector {
     for (const Field& field : declared_) clues_.names.add(field.name);
     if (options_->has(kHeader)) clues_.given = options_->flag(kHeader);
     if (precedent_) {
-      clues_.given = !precedent_->header.empty();
-      for (const std::string& name : precedent_->header) clues_.names.add(name);
+      clues_.given = precedent_->header_line > 0;
+      clues_.line = precedent_->header_line;
+      for (const std::string& name : precedent_->names) clues_.names.add(name);
     }
     named_as_table_ = extension == "csv" || extension == "tsv" || extension == "tab";
     clues_.has_columns = !declared_.empty();
@@ -142,7 +145,8 @@ class Detector {
     if (!header.note.empty()) notes_.push_back(std::move(header.note));
     if (!header.row) return;
     header_ = &sample_.rows[*header.row];
-    layout_.has_header = true;
+    settled_.header_line = header_->start.line;
+    for (const Cell& cell : header_->cells) settled_.names.emplace_back(cell.text);
     if (*header.row == 0) return;
     saved_by_people_ = true;
     const SampleRow& title = sample_.rows.front();
@@ -302,13 +306,6 @@ class Detector {
                               "-r trim=true leaves them out");
   }
 
-  Precedent precedent() const {
-    Precedent precedent{layout_.dialect.syntax.delimiter, layout_.schema.size()};
-    if (header_ == nullptr) return precedent;
-    for (const Cell& cell : header_->cells) precedent.header.emplace_back(cell.text);
-    return precedent;
-  }
-
   const TextInput* input_;
   const DecodeContext* context_;
   const Options* options_;
@@ -322,6 +319,7 @@ class Detector {
   const SampleRow* header_ = nullptr;  // In the sample.
   bool saved_by_people_ = false;
   Layout layout_;
+  Precedent settled_;
   std::vector<std::string> notes_;
 };
 

@@ -135,6 +135,9 @@ std::string note_on(Evidence evidence, std::uint64_t line, const HeaderClues& cl
 Header find_header(const TextInput& input, const Sample& sample, const HeaderClues& clues) {
   const SampleRows rows = sample.rows;
   if (clues.given == false || rows.empty()) return {};
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].start.line == clues.line && clues.names.fill(rows[i])) return {i};
+  }
   const std::size_t full = clues.may_have_title ? first_full_row(rows, clues.null).value_or(0) : 0;
   const std::size_t index = full > 0 && lies_below_title(rows, full, clues) ? full : 0;
   if (clues.given) return {index};

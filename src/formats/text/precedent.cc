@@ -10,31 +10,38 @@
 namespace dray::text {
 namespace {
 
-constexpr std::string_view kVersion = "1";
+constexpr std::uint64_t kVersion = 1;
 
-std::string_view take_until(char end, std::string_view& text) {
-  const std::string_view taken = text.substr(0, text.find(end));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+std::string_view take(std::size_t size, std::string_view& text) {
+  const std::string_view taken = text.substr(0, size);
+  text.remove_prefix(taken.size());
   return taken;
+}
+
+std::uint64_t take_number(std::string_view& text) {
+  const std::string_view digits = take(std::min(text.find(' '), text.size()) + 1, text);
+  std::uint64_t number = 0;
+  std::from_chars(digits.begin(), digits.end(), number);
+  return number;
 }
 
 }  // namespace
 
 std::string Precedent::save() const {
-  std::string state = fmt::format("{}\n{}\n{}\n", kVersion, delimiter, columns);
-  for (const std::string& name : header) state.append(name) += '\0';
+  std::string state =
+      fmt::format("{} {} {} {} {}", kVersion, columns, header_line, delimiter.size(), delimiter);
+  for (const std::string& name : names) state += fmt::format("{} {}", name.size(), name);
   return state;
 }
 
 std::optional<Precedent> Precedent::load(std::string_view state) {
   if (state.empty()) return std::nullopt;
-  if (take_until('\n', state) != kVersion) {
+  if (take_number(state) != kVersion) {
     throw Error(Code::usage, "", "the job was planned by another version of dray");
   }
-  Precedent precedent{std::string(take_until('\n', state))};
-  const std::string_view columns = take_until('\n', state);
-  std::from_chars(columns.begin(), columns.end(), precedent.columns);
-  while (!state.empty()) precedent.header.emplace_back(take_until('\0', state));
+  Precedent precedent{.columns = take_number(state), .header_line = take_number(state)};
+  precedent.delimiter = take(take_number(state), state);
+  while (!state.empty()) precedent.names.emplace_back(take(take_number(state), state));
   return precedent;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@ namespace dray::text {
 struct Precedent {
   std::string delimiter;
   std::size_t columns = 0;
-  std::vector<std::string> header;  // Empty without one.
+  std::uint64_t header_line = 0;   // 0 without a header.
+  std::vector<std::string> names;  // As the header has them.
 
   std::string save() const;
   // None for the empty state of a file without columns.

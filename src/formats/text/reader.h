@@ -15,9 +15,8 @@ struct Layout {
   Dialect dialect;
   Schema schema;
   Spelling spelling;
-  Position start;          // Of the first row.
-  std::size_t fields = 1;  // In a record: one per column, then any that must be empty.
-  bool has_header = false;
+  Position start;                 // Of the first row.
+  std::size_t fields = 1;         // In a record: one per column, then any that must be empty.
   bool skips_empty_rows = false;  // Those of only delimiters, which are otherwise rows of NULLs.
 };
 
