@@ -1,0 +1,206 @@
+"""JSON Lines through the command, with Python's json as the independent reader."""
+
+import gzip
+import json
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.text import reading, refusal, rejects, save
+
+FILLER = '{"a":1}\n' * 40_000  # More than the sample.
+
+
+def exact(value):
+    """Tells true from 1, which Python's == does not."""
+    if isinstance(value, dict):
+        return {key: exact(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [exact(element) for element in value]
+    return ("boolean", value) if isinstance(value, bool) else value
+
+
+def records(text):
+    lines = [line for line in text.split("\n") if line.strip()]
+    return [json.loads(line, parse_float=Decimal) for line in lines]
+
+
+def present(text):
+    return [{k: exact(v) for k, v in row.items() if v is not None} for row in records(text)]
+
+
+def types(dray, source, *options):
+    shown = dray("show", source, "--json", *reading(options)).json
+    return {column["name"]: column["type"] for column in shown["columns"]}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["1", "-9007199254740993", "null"], "BIGINT"),
+        (["1", "18446744073709551615"], "BIGINT UNSIGNED"),
+        (["0.10", "90071992547409.93"], "DECIMAL(18,2)"),
+        (["9" * 35 + "." + "9" * 30], "DECIMAL(65,30)"),
+        (["1e-7", "0.30000000000000004"], "DOUBLE"),
+        (["1e999", "0.5"], "JSON"),
+        (["9" * 80], "JSON"),
+        (["true", "false"], "BOOLEAN"),
+        (['"007"', '"12"', '"2024-03-01"', '""'], "VARCHAR"),
+        (["1", '"1"', "true"], "JSON"),
+        (['{"k":"汉\\"😀","n":9007199254740993}', "[1, [2.50]]", "{}"], "JSON"),
+    ],
+)
+def test_values_keep_their_kind_and_digits(dray, values, expected):
+    text = "".join(f'{{"v":{value}}}\n' for value in values)
+    assert types(dray, save("in.jsonl", text)) == {"v": expected}
+    assert present(dray("copy", "in.jsonl", "-").text) == present(text)
+
+
+def test_json_null_and_sql_null_stay_apart(dray):
+    text = '{"id":1,"j":{"a":1}}\n{"id":2,"j":null}\n{"id":3}\n'
+    assert dray("copy", save("in.jsonl", text), "-").text == text
+    assert records(dray("copy", "in.jsonl", "-", "--where", "j is null").text) == [{"id": 3}]
+
+
+@pytest.mark.parametrize(
+    "late", ['{"b":"new"}', '{"a":0.25}', '{"a":"x"}', '{"a":18446744073709551615}', '{"a":[]}']
+)
+def test_a_late_key_or_kind_is_kept(dray, late):
+    text = FILLER + late + "\n"
+    dray("copy", save("in.jsonl", text), "out.jsonl")
+    assert present(Path("out.jsonl").read_text()) == present(text)
+    piped = dray("copy", "-", "-", "-r", "format=jsonl", stdin=text.encode())
+    assert piped.stdout == Path("out.jsonl").read_bytes()
+
+
+def test_keys_unite_over_files(dray):
+    Path("in").mkdir()
+    save("in/0.jsonl", "\n")
+    save("in/1.jsonl", '{"a":1}\n')
+    save("in/2.jsonl.gz", gzip.compress(b'{"b":"x","a":-0.5}\n'))
+    save("in/3.ndjson", '{"c":true}')
+    dray("copy", "in/", "out.parquet")
+    assert pq.read_table("out.parquet").to_pydict() == {
+        "a": [1, Decimal("-0.5"), None],
+        "b": [None, "x", None],
+        "c": [None, None, True],
+    }
+
+
+def test_columns_picks_and_types_keys(dray):
+    save(
+        "in.jsonl",
+        '{"x":0,"ID":"7","at":"01/02/2024 09:00","tags":[1,2],"n":1.5}\n'
+        '{"id":1.5,"at":"never"}\n{"id":8,"n":"a"}\n',
+    )
+    columns = "columns=id int, at timestamptz, tags int[], n varchar"
+    options = reading([columns, "date_format=%d/%m/%Y", "time_zone=Asia/Tokyo"])
+    result = dray("copy", "in.jsonl", "-", *options, "--rejects", "bad.jsonl")
+    assert records(result.text) == [
+        {"id": 7, "at": "2024-02-01 00:00:00+00:00", "tags": [1, 2], "n": "1.5"},
+        {"id": 8, "at": None, "tags": None, "n": "a"},
+    ]
+    assert [(bad["line"], bad["column"]) for bad in rejects()] == [(2, "id")]
+
+
+BAD_LINES = {
+    '{"a":1': "not JSON",
+    '{"a":1,}': "not JSON",
+    '{"a":[1,}': "not JSON",
+    '{"a":NaN}': "no number",
+    '{"a":01}': "no number",
+    '{"a":"\\ud800"}': "surrogate",
+    '{"a":1} {"a":2}': "more follows",
+    "[1]": "not a JSON object",
+    '{"a":1,"\\u0061":2}': "repeated",
+    '{"z":1,"z":2}': "repeated",
+}
+
+
+@pytest.mark.parametrize("split", [1, 7, 50, "1MiB"])
+def test_bad_lines_are_rejected_with_line_and_record_at_any_split_size(dray, split):
+    save("in.jsonl", "\ufeff" + "".join(f'{{"a":5}}\r\n \r\n{bad}\r\n' for bad in BAD_LINES))
+    dray("copy", "in.jsonl", "out.jsonl", "--rejects", "bad.jsonl", "--split-size", split)
+    assert records(Path("out.jsonl").read_text()) == [{"a": 5}] * len(BAD_LINES)
+    assert [(bad["line"], bad["record"]) for bad in rejects()] == [
+        (3 * i + 3, line) for i, line in enumerate(BAD_LINES)
+    ]
+    for bad in rejects():
+        assert BAD_LINES[bad["record"]] in bad["reason"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[{"a":1},{"a":2}]', "one JSON array"),
+        ('[\n{"a":1},\n{"a":2}\n]\n', "one JSON array"),
+        ('{\n  "a": 1\n}\n', "pretty-printed"),
+        ("a,b\n1,2\n", "not JSON"),
+        ("{}\n{}\n", "no keys"),
+        (b'{"a":"caf\xe9"}\n', "encoding"),
+        ('{"a":' + "[" * 100_000 + "]" * 100_000 + "}", "limit of 256"),
+        (json.dumps({f"k{i}": 0 for i in range(16_385)}), "more keys"),
+        ("".join(f'{{"k{i}":0}}\n' for i in range(50_000)), "more keys"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_refusals_name_the_cause(dray, content, cause):
+    assert cause in json.dumps(refusal(dray, save("in.json", content)))
+
+
+def test_a_record_past_the_limit_is_refused(dray):
+    save("in.jsonl", '{"a":"' + "x" * (40 << 20) + '"}\n')
+    assert refusal(dray, "in.jsonl", flags=["--memory", "64MiB"])["code"] == "limit"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "options"), [("utf-16", []), ("cp1252", ["encoding=windows-1252"])]
+)
+def test_encodings(dray, encoding, options):
+    save("in.jsonl", '{"é":"€"}\n'.encode(encoding))
+    assert dray("copy", "in.jsonl", "-", *reading(options)).text == '{"é":"€"}\n'
+
+
+def test_the_writer_refuses_what_json_cannot_hold(dray):
+    table = {
+        "x": [1.5, float("nan"), 0.0, 0.0],
+        "b": [b"\0\\\n", b"", b"\xff", None],
+        "l": [[{"f": 1.0}], None, [], [{"f": float("inf")}]],
+    }
+    pq.write_table(pa.table(table), "in.parquet")
+    dray("copy", "in.parquet", "out.jsonl", "--rejects", "bad.jsonl")
+    assert records(Path("out.jsonl").read_text()) == [{"x": 1.5, "b": "\0\\\n", "l": [{"f": 1}]}]
+    assert [(bad["line"], bad["column"]) for bad in rejects()] == [(2, "x"), (3, "b"), (4, "l")]
+
+
+def test_a_document_of_several_lines_is_written_on_one(dray):
+    save("in.csv", 'j\n"[1,\r\n 2]"\n')
+    result = dray("copy", "in.csv", "-", "-r", "columns=j json", "-w", "format=jsonl")
+    assert records(result.text) == [{"j": [1, 2]}]
+
+
+SCALARS = [
+    st.booleans(),
+    st.integers(),
+    st.floats(allow_nan=False, allow_infinity=False),
+    st.text(),
+]
+DOCUMENTS = st.recursive(
+    st.one_of(st.none(), *SCALARS),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=6,
+)
+KEYS = dict(zip(["a", "A", 'q"\n', "汉", ""], [*SCALARS, DOCUMENTS], strict=True))
+RECORDS = st.lists(st.fixed_dictionaries({"id": st.integers()}, optional=KEYS), min_size=1)
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(RECORDS, st.booleans(), st.integers(1, 300))
+def test_any_records_survive_any_split(dray, rows, escaped, split):
+    text = "\n".join(json.dumps(row, ensure_ascii=escaped) for row in rows)
+    result = dray("copy", save("in.jsonl", text), "-", "--split-size", split)
+    assert present(result.text) == present(text)
