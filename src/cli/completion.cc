@@ -98,12 +98,8 @@ Candidates plain(const std::vector<std::string>& words, const std::string& prefi
 std::vector<std::string> values_of(const Option& option) {
   if (option.type == OptionType::flag) return {"true", "false"};
   std::vector<std::string> values = split_list(option.choices, '|');
-  // These two take their choices from the registry.
   if (option.name == "format") {
     for (const Format& format : registry().formats) values.push_back(format.name);
-  } else if (option.name == "compression") {
-    values.emplace_back("none");
-    for (const Codec& codec : registry().codecs) values.push_back(codec.name);
   }
   return values;
 }
