@@ -60,6 +60,9 @@ std::optional<Fit> fit_of(const Sample& sample, const KnownNames& names, std::si
 
 void KnownNames::add(std::string_view name) {
   exact_.insert(lower(without_padding(name)));
+  std::string doubled;  // A sample's cells keep their inner quotes as they are written.
+  for (const char letter : without_padding(name)) doubled.append(letter == '"' ? 2 : 1, letter);
+  exact_.insert(lower(doubled));
   loose_.insert(letters_of(name));
 }
 
