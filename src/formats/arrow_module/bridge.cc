@@ -4,6 +4,7 @@
 #include <arrow/extension/json.h>
 #include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <fmt/format.h>
@@ -87,6 +88,38 @@ class File final : public arrow::io::RandomAccessFile {
   std::string name_;
   std::int64_t size_;
   std::size_t max_read_;
+};
+
+class PaddedPool final : public arrow::ProxyMemoryPool {
+ public:
+  PaddedPool(std::string file, std::size_t max_bytes)
+      : ProxyMemoryPool(arrow::system_memory_pool()),
+        file_(std::move(file)),
+        max_bytes_(max_bytes) {}
+
+  arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
+    ARROW_RETURN_NOT_OK(admit(size));
+    return ProxyMemoryPool::Allocate(size + kPad, alignment, out);
+  }
+  arrow::Status Reallocate(std::int64_t old_size, std::int64_t size, std::int64_t alignment,
+                           std::uint8_t** data) override {
+    ARROW_RETURN_NOT_OK(admit(size));
+    return ProxyMemoryPool::Reallocate(old_size + kPad, size + kPad, alignment, data);
+  }
+  void Free(std::uint8_t* data, std::int64_t size, std::int64_t alignment) override {
+    ProxyMemoryPool::Free(data, size + kPad, alignment);
+  }
+
+ private:
+  static constexpr auto kPad = static_cast<std::int64_t>(kPadding);
+
+  arrow::Status admit(std::int64_t size) const {
+    if (static_cast<std::size_t>(size) <= max_bytes_) return {};
+    return status_of(too_large(file_, max_bytes_));
+  }
+
+  std::string file_;
+  std::size_t max_bytes_;
 };
 
 struct Simple {
@@ -278,7 +311,21 @@ Error damaged(const std::string& file, std::string_view format, std::string_view
 Error too_large(const std::string& file, std::size_t limit) {
   return {Code::limit, file,
           fmt::format("has a block that must be read whole and is larger than {} MiB", limit >> 20),
-          "raise --memory, or write the file in smaller batches"};
+          "raise --memory, or write the file in smaller batches or pages"};
+}
+
+Error row_too_large(const std::string& file, std::size_t limit) {
+  return {Code::limit, file, fmt::format("has a row of more than {} MiB", limit >> 20),
+          limit < kMaxRecordBytes ? "raise --memory"
+                                  : "leave the large column out with -r columns=..."};
+}
+
+std::size_t max_block_bytes(const Settings& settings) {
+  return std::max(settings.memory, settings.max_record_bytes + settings.batch_bytes);
+}
+
+std::shared_ptr<arrow::MemoryPool> padded_pool(std::string file, std::size_t max_bytes) {
+  return std::make_shared<PaddedPool>(std::move(file), max_bytes);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> arrow_file(

@@ -45,10 +45,17 @@ auto reading(const std::string& file, std::string_view format, Read read) {
   }
 }
 
+// The limit on what must be read or decompressed whole: a record batch, a page or a footer.
+std::size_t max_block_bytes(const Settings& settings);
+Error too_large(const std::string& file, std::size_t limit);
+Error row_too_large(const std::string& file, std::size_t limit);
+
+// Pads each buffer, and refuses one of more than `max_bytes`. Must outlive them.
+std::shared_ptr<arrow::MemoryPool> padded_pool(std::string file, std::size_t max_bytes);
+
 // Its buffers are padded. It refuses to read more than `max_read` bytes at once.
 std::shared_ptr<arrow::io::RandomAccessFile> arrow_file(
     std::shared_ptr<const RandomAccessFile> file, std::string name, std::size_t max_read);
-Error too_large(const std::string& file, std::size_t limit);
 
 std::shared_ptr<arrow::Buffer> arrow_buffer(Buffer buffer);
 

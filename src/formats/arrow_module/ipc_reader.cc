@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 
 #include "formats/arrow_module/arrays.h"
@@ -21,39 +20,6 @@ namespace {
 
 constexpr std::string_view kFormat = "Arrow";
 
-// For what Arrow decompresses or joins: pads each buffer, and refuses one that is too large.
-class PaddedPool final : public arrow::ProxyMemoryPool {
- public:
-  PaddedPool(std::string file, std::size_t max_bytes)
-      : ProxyMemoryPool(arrow::system_memory_pool()),
-        file_(std::move(file)),
-        max_bytes_(max_bytes) {}
-
-  arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
-    ARROW_RETURN_NOT_OK(admit(size));
-    return ProxyMemoryPool::Allocate(size + kPad, alignment, out);
-  }
-  arrow::Status Reallocate(std::int64_t old_size, std::int64_t size, std::int64_t alignment,
-                           std::uint8_t** data) override {
-    ARROW_RETURN_NOT_OK(admit(size));
-    return ProxyMemoryPool::Reallocate(old_size + kPad, size + kPad, alignment, data);
-  }
-  void Free(std::uint8_t* data, std::int64_t size, std::int64_t alignment) override {
-    ProxyMemoryPool::Free(data, size + kPad, alignment);
-  }
-
- private:
-  static constexpr auto kPad = static_cast<std::int64_t>(kPadding);
-
-  arrow::Status admit(std::int64_t size) const {
-    if (static_cast<std::size_t>(size) <= max_bytes_) return {};
-    return status_of(too_large(file_, max_bytes_));
-  }
-
-  std::string file_;
-  std::size_t max_bytes_;
-};
-
 using NextBatch = std::function<std::shared_ptr<arrow::RecordBatch>()>;
 
 // Cuts record batches to size.
@@ -64,8 +30,8 @@ class IpcReader final : public Reader {
     const Layout* layout;
   };
 
-  IpcReader(std::shared_ptr<PaddedPool> pool, NextBatch next_batch, std::vector<Wanted> wanted,
-            BatchMaker maker, std::string name, Settings settings)
+  IpcReader(std::shared_ptr<arrow::MemoryPool> pool, NextBatch next_batch,
+            std::vector<Wanted> wanted, BatchMaker maker, std::string name, Settings settings)
       : pool_(std::move(pool)),
         next_batch_(std::move(next_batch)),
         wanted_(std::move(wanted)),
@@ -89,7 +55,7 @@ class IpcReader final : public Reader {
  private:
   // Columns share the batch's buffers, which go back to the pool.
   struct Held {
-    std::shared_ptr<PaddedPool> pool;
+    std::shared_ptr<arrow::MemoryPool> pool;
     std::shared_ptr<arrow::RecordBatch> batch;
   };
 
@@ -129,14 +95,12 @@ class IpcReader final : public Reader {
       return rows;
     }
     rows_wanted_ = 2;
-    if (bytes_of(1, kMaxRecordBytes) > kMaxRecordBytes) {
-      throw Error(Code::limit, name_,
-                  fmt::format("has a row of more than {} MiB", kMaxRecordBytes >> 20));
-    }
+    const std::size_t most = settings_.max_record_bytes;
+    if (bytes_of(1, most) > most) throw row_too_large(name_, most);
     return 1;
   }
 
-  std::shared_ptr<PaddedPool> pool_;
+  std::shared_ptr<arrow::MemoryPool> pool_;
   NextBatch next_batch_;
   std::vector<Wanted> wanted_;
   BatchMaker maker_;
@@ -157,7 +121,7 @@ class IpcDecoder : public Decoder {
 
   std::unique_ptr<Reader> open(const Split& split,
                                const std::vector<std::size_t>& columns) const override {
-    auto pool = std::make_shared<PaddedPool>(name_, max_bytes());
+    auto pool = padded_pool(name_, max_bytes());
     arrow::ipc::IpcReadOptions options = read_options();
     options.memory_pool = pool.get();
     std::vector<int>& fields = options.included_fields;
@@ -186,7 +150,7 @@ class IpcDecoder : public Decoder {
     return options;
   }
 
-  std::size_t max_bytes() const { return std::max(settings_.memory, settings_.max_record_bytes); }
+  std::size_t max_bytes() const { return max_block_bytes(settings_); }
 
   void pick_from(const arrow::Schema& schema, const Options& options) {
     picked_ = pick(name_, schema.field_names(), options, [&](std::size_t position) {

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "dray/settings.h"
-
 namespace dray::columnar {
 namespace {
 
 template <class Physical>
 class TypedLeafReader final : public LeafReader {
  public:
-  TypedLeafReader(std::shared_ptr<parquet::ColumnReader> chunk, Kind kind)
+  TypedLeafReader(std::shared_ptr<parquet::ColumnReader> chunk, Kind kind,
+                  std::size_t max_row_bytes)
       : chunk_(std::static_pointer_cast<parquet::TypedColumnReader<Physical>>(std::move(chunk))),
         kind_(kind),
+        max_row_bytes_(max_row_bytes),
         defined_(chunk_->descr()->max_definition_level()),
         repeated_(chunk_->descr()->max_repetition_level() > 0),
         fixed_length_(chunk_->descr()->type_length()) {}
@@ -22,7 +22,7 @@ class TypedLeafReader final : public LeafReader {
     while (whole_rows() < rows && (held_bytes() < bytes || whole_rows() == 0) && !ended_) {
       if (next_slot_ == window_slots_) read_window(rows - whole_rows());
       if (!ended_) accept(slots_within(bytes));
-      if (whole_rows() == 0 && held_bytes() > kMaxRecordBytes) throw RowTooLarge();
+      if (whole_rows() <= 1 && held_bytes() > 2 * max_row_bytes_ + bytes) throw RowTooLarge();
     }
     return whole_rows();
   }
@@ -48,9 +48,7 @@ class TypedLeafReader final : public LeafReader {
 
   // A row of lists is known to be whole only once the next begins.
   std::size_t whole_rows() const { return rows_begun_ - (repeated_ && !ended_ && rows_begun_ > 0); }
-  std::size_t held_bytes() const {
-    return values_.size() + definition_.size() * sizeof(std::int32_t);
-  }
+  std::size_t held_bytes() const { return values_.size() + definition_.size() * kSlotBytes; }
 
   std::string_view bytes_of(const Value& value) const {
     if constexpr (std::is_same_v<Value, parquet::ByteArray>) {
@@ -121,7 +119,7 @@ class TypedLeafReader final : public LeafReader {
     std::size_t size = count * sizeof(Value);
     if constexpr (kIsBytes) {
       size = count == 0 ? 0 : ends_[count - 1];
-      if (size > 2 * kMaxRecordBytes) throw RowTooLarge();
+
       Bytes offsets;
       char* out = store(offsets.extend((count + 1) * sizeof(std::int32_t)), std::int32_t{0});
       for (std::size_t i = 0; i < count; ++i) out = store(out, static_cast<std::int32_t>(ends_[i]));
@@ -139,6 +137,7 @@ class TypedLeafReader final : public LeafReader {
 
   std::shared_ptr<parquet::TypedColumnReader<Physical>> chunk_;
   Kind kind_;
+  std::size_t max_row_bytes_;
   std::int16_t defined_;
   bool repeated_;
   int fixed_length_;
@@ -160,31 +159,30 @@ class TypedLeafReader final : public LeafReader {
   std::size_t rows_begun_ = 0;
 };
 
-template <class Physical>
-std::unique_ptr<LeafReader> open_as(std::shared_ptr<parquet::ColumnReader> chunk, Kind kind) {
-  return std::make_unique<TypedLeafReader<Physical>>(std::move(chunk), kind);
-}
-
 }  // namespace
 
-std::unique_ptr<LeafReader> LeafReader::open(std::shared_ptr<parquet::ColumnReader> chunk) {
+std::unique_ptr<LeafReader> LeafReader::open(const std::shared_ptr<parquet::ColumnReader>& chunk,
+                                             std::size_t max_row_bytes) {
+  const auto open_as = [&](auto physical, Kind kind) -> std::unique_ptr<LeafReader> {
+    return std::make_unique<TypedLeafReader<decltype(physical)>>(chunk, kind, max_row_bytes);
+  };
   switch (chunk->type()) {
     case parquet::Type::BOOLEAN:
-      return open_as<parquet::BooleanType>(std::move(chunk), Kind::boolean);
+      return open_as(parquet::BooleanType(), Kind::boolean);
     case parquet::Type::INT32:
-      return open_as<parquet::Int32Type>(std::move(chunk), Kind::int32);
+      return open_as(parquet::Int32Type(), Kind::int32);
     case parquet::Type::INT64:
-      return open_as<parquet::Int64Type>(std::move(chunk), Kind::int64);
+      return open_as(parquet::Int64Type(), Kind::int64);
     case parquet::Type::FLOAT:
-      return open_as<parquet::FloatType>(std::move(chunk), Kind::float32);
+      return open_as(parquet::FloatType(), Kind::float32);
     case parquet::Type::DOUBLE:
-      return open_as<parquet::DoubleType>(std::move(chunk), Kind::float64);
+      return open_as(parquet::DoubleType(), Kind::float64);
     case parquet::Type::INT96:
-      return open_as<parquet::Int96Type>(std::move(chunk), Kind::binary);
+      return open_as(parquet::Int96Type(), Kind::binary);
     case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return open_as<parquet::FLBAType>(std::move(chunk), Kind::binary);
+      return open_as(parquet::FLBAType(), Kind::binary);
     default:
-      return open_as<parquet::ByteArrayType>(std::move(chunk), Kind::binary);
+      return open_as(parquet::ByteArrayType(), Kind::binary);
   }
 }
 

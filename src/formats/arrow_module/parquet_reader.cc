@@ -1,4 +1,5 @@
-#include <arrow/memory_pool.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/type.h>
 #include <fmt/format.h>
 #include <parquet/arrow/schema.h>
@@ -6,9 +7,9 @@
 #include <parquet/file_reader.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "formats/arrow_module/bridge.h"
+#include "formats/arrow_module/footer_depth.h"
 #include "formats/arrow_module/leaf_reader.h"
 #include "formats/arrow_module/module.h"
 #include "formats/arrow_module/picked.h"
@@ -17,7 +18,7 @@ namespace dray::columnar {
 namespace {
 
 template <class Read>
-auto reading_parquet(const std::string& file, Read read) {
+auto reading_parquet(const std::string& file, const Settings& settings, Read read) {
   return reading(file, "Parquet", [&] {
     try {
       return read();
@@ -25,64 +26,79 @@ auto reading_parquet(const std::string& file, Read read) {
       check(failure.status());
       throw;
     } catch (const RowTooLarge&) {
-      throw Error(Code::limit, file,
-                  fmt::format("has a row of more than {} MiB", kMaxRecordBytes >> 20));
+      throw row_too_large(file, settings.max_record_bytes);
     }
   });
-}
-
-void collect_leaves(const Layout& layout, std::vector<const Layout*>& leaves) {
-  if (layout.children.empty()) leaves.push_back(&layout);
-  for (const Layout& child : layout.children) collect_leaves(child, leaves);
 }
 
 class RowGroupReader final : public Reader {
  public:
   RowGroupReader(std::unique_ptr<parquet::ParquetFileReader> file, int group, std::string name,
-                 std::vector<const Layout*> layouts, BatchMaker maker, std::size_t batch_bytes)
+                 std::vector<const Layout*> layouts, BatchMaker maker, Settings settings)
       : file_(std::move(file)),
         name_(std::move(name)),
         layouts_(std::move(layouts)),
         maker_(std::move(maker)),
-        batch_bytes_(batch_bytes) {
+        settings_(std::move(settings)) {
     const auto chunks = file_->RowGroup(group);
     rows_left_ = static_cast<std::size_t>(chunks->metadata()->num_rows());
-    std::vector<const Layout*> leaves;
     for (const Layout* layout : layouts_) {
-      collect_leaves(*layout, leaves);
-      first_leaves_.push_back(leaves.size());
+      open_leaves(*layout, *chunks);
+      first_leaves_.push_back(leaves_.size());
     }
-    for (const Layout* leaf : leaves)
-      leaves_.push_back(LeafReader::open(chunks->Column(leaf->column)));
-    rows_wanted_ = batch_bytes_ / (32 * (leaves.size() + 1)) + 1;
   }
 
   std::optional<Batch> next() override {
-    return reading_parquet(name_, [&]() -> std::optional<Batch> {
+    return reading_parquet(name_, settings_, [&]() -> std::optional<Batch> {
       if (rows_left_ > 0) return read_batch();
-      for (const auto& leaf : leaves_) {
-        if (leaf->fill(1, batch_bytes_) > 0) throw std::runtime_error("a column has too many rows");
+      for (const Leaf& leaf : leaves_) {
+        if (leaf.reader->fill(1, 1) > 0) throw std::runtime_error("a column has too many rows");
       }
       return std::nullopt;
     });
   }
 
  private:
-  Batch read_batch() {
-    std::size_t rows = std::min(rows_wanted_, rows_left_);
-    for (const auto& leaf : leaves_) rows = std::min(rows, leaf->fill(rows, batch_bytes_));
+  struct Leaf {
+    std::unique_ptr<LeafReader> reader;
+    std::size_t row_bytes = 16;  // In the last batch.
+  };
+
+  void open_leaves(const Layout& layout, parquet::RowGroupReader& chunks) {
+    for (const Layout& child : layout.children) open_leaves(child, chunks);
+    if (!layout.children.empty()) return;
+    leaves_.push_back({LeafReader::open(chunks.Column(layout.column), settings_.max_record_bytes)});
+  }
+
+  // Expects rows like the last batch's. A leaf whose values have grown cuts the batch short.
+  std::size_t fill_leaves() {
+    std::size_t row_bytes = sizeof(Place);
+    for (const Leaf& leaf : leaves_) row_bytes += leaf.row_bytes;
+    const std::size_t expected = std::min(settings_.batch_bytes / row_bytes + 1, rows_left_);
+    std::size_t rows = expected;
+    for (const Leaf& leaf : leaves_) {
+      const std::size_t bytes = expected * leaf.row_bytes + settings_.batch_bytes / leaves_.size();
+      rows = std::min(rows, leaf.reader->fill(rows, bytes));
+    }
     if (rows == 0) throw std::runtime_error("a column has too few rows");
+    return rows;
+  }
+
+  Batch read_batch() {
+    const std::size_t rows = fill_leaves();
     rows_left_ -= rows;
     Batch batch = maker_.make(rows, [&](std::size_t index, std::vector<Fault>& faults) {
       std::vector<LeafRows> parts;
       for (std::size_t i = first_leaves_[index]; i < first_leaves_[index + 1]; ++i) {
-        parts.push_back(leaves_[i]->take(rows));
+        const LeafRows& part = parts.emplace_back(leaves_[i].reader->take(rows));
+        leaves_[i].row_bytes =
+            (part.values.values.size() + part.definition.size() * kSlotBytes) / rows + 1;
       }
       Column column = assemble(*layouts_[index], parts, faults);
       if (column.rows != rows) throw std::runtime_error("a column's levels miss some rows");
       return column;
     });
-    rows_wanted_ = rows * batch_bytes_ / std::max(batch.bytes(), rows * sizeof(Place)) + 1;
+    if (batch.bytes() / rows > settings_.max_record_bytes) throw RowTooLarge();
     return batch;
   }
 
@@ -90,11 +106,10 @@ class RowGroupReader final : public Reader {
   std::string name_;
   std::vector<const Layout*> layouts_;
   BatchMaker maker_;
-  std::size_t batch_bytes_;
-  std::vector<std::unique_ptr<LeafReader>> leaves_;
+  Settings settings_;
+  std::vector<Leaf> leaves_;
   std::vector<std::size_t> first_leaves_{0};  // Of each column, and their end.
   std::size_t rows_left_ = 0;
-  std::size_t rows_wanted_ = 0;  // From the size of the last batch's rows.
 };
 
 // INT96 has both the range of microseconds and the digits of nanoseconds, and we must choose. A
@@ -104,10 +119,12 @@ class ParquetDecoder final : public Decoder {
   ParquetDecoder(const Input& input, const DecodeContext& context)
       : name_(input.name()),
         options_(context.options),
-        batch_bytes_(context.settings.batch_bytes),
+        settings_(context.settings),
+        pool_(padded_pool(name_, max_block_bytes(settings_))),
         in_nanoseconds_(context.state.value_or("")) {
     if (input.head(1).empty()) return;
-    file_ = arrow_file(input.file(), name_, std::max(context.settings.memory, kMaxRecordBytes));
+    file_ = arrow_file(input.file(), name_, max_block_bytes(settings_));
+    check_footer();
     footer_ = open_file()->metadata();
     count_rows();
     pick_columns();
@@ -119,7 +136,7 @@ class ParquetDecoder final : public Decoder {
 
   void settle_schema() override {
     if (!schema_is_sampled()) return;
-    reading_parquet(name_, [&] {
+    reading_parquet(name_, settings_, [&] {
       for (const int column : in_microseconds_) {
         if (has_nanoseconds(column)) in_nanoseconds_ += mark_of(column);
       }
@@ -144,24 +161,44 @@ class ParquetDecoder final : public Decoder {
 
   std::unique_ptr<Reader> open(const Split& split,
                                const std::vector<std::size_t>& columns) const override {
-    return reading_parquet(name_, [&] {
+    return reading_parquet(name_, settings_, [&] {
       const int group = std::stoi(split.where);
       std::vector<const Layout*> layouts;
       layouts.reserve(columns.size());
       for (const std::size_t column : columns) layouts.push_back(&picked_.layouts[column]);
       BatchMaker maker(picked_, columns, name_, [rows = rows_before_.at(group)] { return rows; });
       return std::make_unique<RowGroupReader>(open_file(), group, name_, std::move(layouts),
-                                              std::move(maker), batch_bytes_);
+                                              std::move(maker), settings_);
     });
   }
 
  private:
   // Reads a page at a time, however large the row group is.
   std::unique_ptr<parquet::ParquetFileReader> open_file() const {
-    parquet::ReaderProperties properties(arrow::system_memory_pool());
+    parquet::ReaderProperties properties(pool_.get());
     properties.enable_buffered_stream();
     properties.set_page_checksum_verification(true);
     return parquet::ParquetFileReader::Open(file_, properties, footer_);
+  }
+
+  // The file ends with its footer, the footer's size and the magic bytes.
+  void check_footer() const {
+    const std::int64_t end = unwrap(file_->GetSize()) - 8;
+    if (end < 4) throw std::runtime_error("it is too short to have a footer");
+    const auto tail = unwrap(file_->ReadAt(end, 8));
+    if (std::string_view(*tail).ends_with("PARE")) {
+      throw Error(Code::bad_input, name_, "is encrypted", "decrypt it with the tool that wrote it");
+    }
+    const std::int64_t size = load<std::uint32_t>(tail->data_as<char>());
+    if (!std::string_view(*tail).ends_with("PAR1") || size > end) {
+      throw std::runtime_error("it does not end with a footer");
+    }
+    // A list takes two groups. A column that is less far past the limit is refused by name.
+    if (schema_depth(std::string_view(*unwrap(file_->ReadAt(end - size, size)))) >
+        4 * kMaxNesting) {
+      throw Error(Code::limit, name_,
+                  fmt::format("has a column nested more than {} deep", kMaxNesting));
+    }
   }
 
   void count_rows() {
@@ -236,8 +273,9 @@ class ParquetDecoder final : public Decoder {
   bool has_nanoseconds(int column) const {
     const auto file = open_file();
     for (int group = 0; group < footer_->num_row_groups(); ++group) {
-      const auto leaf = LeafReader::open(file->RowGroup(group)->Column(column));
-      while (const std::size_t rows = leaf->fill(batch_bytes_, batch_bytes_)) {
+      const auto leaf =
+          LeafReader::open(file->RowGroup(group)->Column(column), settings_.max_record_bytes);
+      while (const std::size_t rows = leaf->fill(settings_.batch_bytes, settings_.batch_bytes)) {
         throw_if_stopped();
         const Column values = leaf->take(rows).values;
         for (std::size_t row = 0; row < values.rows; ++row) {
@@ -250,7 +288,8 @@ class ParquetDecoder final : public Decoder {
 
   std::string name_;
   Options options_;
-  std::size_t batch_bytes_;
+  Settings settings_;
+  std::shared_ptr<arrow::MemoryPool> pool_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<parquet::FileMetaData> footer_;
   std::vector<std::uint64_t> rows_before_{0};  // Each row group, and the end.
@@ -264,7 +303,7 @@ class ParquetDecoder final : public Decoder {
 
 std::unique_ptr<Decoder> decode_parquet(std::shared_ptr<const Input> input,
                                         const DecodeContext& context) {
-  return reading_parquet(input->name(),
+  return reading_parquet(input->name(), context.settings,
                          [&] { return std::make_unique<ParquetDecoder>(*input, context); });
 }
 
