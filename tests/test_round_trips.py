@@ -1,0 +1,157 @@
+"""Any table survives each format that can hold it."""
+
+import shutil
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.tables import (
+    DAY,
+    FIRST_SECOND,
+    INTEGERS,
+    LAST_SECOND,
+    assert_same,
+    integers,
+    read,
+    write,
+)
+
+UNITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+TEXT = st.text(max_size=12) | st.text('"\\N,\t\r\n é😀\ufeff', max_size=5)
+NAMES = st.lists(
+    st.text('ab é金,"`.', min_size=1, max_size=4).filter(lambda name: name == name.strip()),
+    min_size=1,
+    max_size=4,
+    unique=True,
+)
+
+# A type is drawn as Arrow's, its SQL name, and a strategy for its values.
+
+
+def integer(kind):
+    name = {8: "tinyint", 16: "smallint", 32: "int", 64: "bigint"}[kind.bit_width]
+    low, high, *_ = integers(kind)[1]
+    return kind, name + (" unsigned" if low == 0 else ""), st.integers(low, high)
+
+
+@st.composite
+def decimal(draw):
+    precision = draw(st.integers(1, 38))
+    scale = draw(st.integers(0, precision))
+    digits = st.integers(1 - 10**precision, 10**precision - 1)
+    values = digits.map(lambda unscaled: Decimal(f"{unscaled}e-{scale}"))
+    return pa.decimal128(precision, scale), f"decimal({precision},{scale})", values
+
+
+def temporal(unit):
+    scale = UNITS[unit]
+    first, last = (FIRST_SECOND, LAST_SECOND) if unit != "ns" else (-(2**33), 2**33)
+    moment = st.integers(first * 10**scale, last * 10**scale)
+    time = (pa.time32 if scale <= 3 else pa.time64)(unit)
+    return [
+        (pa.timestamp(unit), f"datetime({scale})", moment),
+        (pa.timestamp(unit, "UTC"), f"timestamptz({scale})", moment),
+        (time, f"time({scale})", st.integers(0, DAY * 10**scale - 1)),
+        (
+            pa.duration(unit),
+            f"duration({scale})",
+            st.integers(-(10 ** (7 + scale)), 10 ** (7 + scale)),
+        ),
+    ]
+
+
+STRING = (pa.string(), "varchar", TEXT)
+SCALARS = decimal() | st.sampled_from(
+    [
+        STRING,
+        (pa.bool_(), "boolean", st.booleans()),
+        *map(integer, INTEGERS),
+        (pa.float32(), "float", st.floats(width=32)),
+        (pa.float64(), "double", st.floats()),
+        (pa.date32(), "date", st.integers(FIRST_SECOND // DAY, LAST_SECOND // DAY)),
+        *(each for unit in UNITS for each in temporal(unit)),
+    ]
+)
+FLAT = SCALARS | st.just(STRING)
+BINARY = st.just((pa.binary(), "blob", st.binary(max_size=12)))
+
+
+def list_of(element):
+    kind, name, values = element
+    return pa.list_(kind), f"{name}[]", st.lists(st.none() | values, max_size=3)
+
+
+def map_of(element):
+    kind, name, values = element
+    entries = st.dictionaries(TEXT, st.none() | values, max_size=3)
+    return pa.map_(pa.string(), kind), f"map(varchar, {name})", entries.map(lambda d: [*d.items()])
+
+
+def record_of(members):
+    named = {f"m{number}": member for number, member in enumerate(members)}
+    return (
+        pa.struct({key: member[0] for key, member in named.items()}),
+        f"struct({', '.join(f'{key} {member[1]}' for key, member in named.items())})",
+        st.fixed_dictionaries({key: st.none() | member[2] for key, member in named.items()}),
+    )
+
+
+def nested(leaves):
+    def deeper(inner):
+        records = st.lists(inner, min_size=1, max_size=2).map(record_of)
+        return inner.map(list_of) | inner.map(map_of) | records
+
+    return st.recursive(leaves, deeper, max_leaves=4)
+
+
+@st.composite
+def tables(draw, types):
+    """A table, and its `columns` option. Repeating the rows brings in dictionaries and runs."""
+    rows = draw(st.integers(1, 8))
+    order = draw(st.sampled_from([[*range(rows)], [*range(rows)] * 9, sorted([*range(rows)] * 27)]))
+    columns, declared = {}, []
+    for name in draw(NAMES):
+        kind, sql, values = draw(types)
+        drawn = draw(st.lists(values | st.none(), min_size=rows, max_size=rows))
+        columns[name] = pa.array([drawn[row] for row in order], kind)
+        declared.append('"' + name.replace('"', '""') + f'" {sql}')
+    return pa.table(columns), "columns=" + ", ".join(declared)
+
+
+# Text formats do not store types, so they are declared on the way back.
+FORMATS = {
+    "parquet": nested(FLAT | BINARY),
+    "arrow": nested(FLAT | BINARY),
+    "csv": nested(FLAT),
+    "tsv": FLAT,
+    "jsonl": nested(FLAT),
+}
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize("examples", [25, pytest.param(200, marks=pytest.mark.long)])
+def test_any_table_survives(dray, extension, examples):
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(tables(FORMATS[extension]), st.integers(1, 50))
+    def survives(drawn, batch_rows):
+        table, columns = drawn
+        shutil.rmtree("case", ignore_errors=True)
+        Path("case").mkdir()
+        middle = f"case/middle.{extension}"
+        dray("copy", write(table, "case/in.arrow", batch_rows), middle, "-w", f"format={extension}")
+        typed = extension in ("parquet", "arrow")
+        if typed:
+            assert_same(read(middle), table)
+        dray("copy", middle, "case/out.arrow", *([] if typed else ["-r", columns]))
+        assert_same(read("case/out.arrow"), table)
+
+    survives()
