@@ -13,6 +13,8 @@ CLANG_TOOLS := $(call environment,clang,clang.yml)
 PYTHON_TOOLS := $(call environment,python,python.yml)
 TEST_TOOLS := $(call environment,test,test.txt python.yml)
 LINT_TOOLS := $(call environment,lint,lint.txt python.yml)
+BENCH_TOOLS := $(call environment,bench,bench.txt python.yml)
+JAVA_TOOLS := $(call environment,java,java.yml)
 installed = $(addsuffix /.installed,$(1))
 
 export CCACHE_DIR := $(abspath $(TOOLS))/ccache
@@ -35,7 +37,7 @@ export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
 export TSAN_OPTIONS ?= exitcode=66:halt_on_error=1:ignore_noninstrumented_modules=1
 endif
 
-.PHONY: all unit demo test test-all lint tidy format docs clean configure-tests
+.PHONY: all unit demo test test-all bench lint tidy format docs clean configure-tests
 .NOTPARALLEL: # The targets share one build folder. Ninja runs JOBS compilers by itself.
 
 all: $(BUILD)/build.ninja
@@ -55,6 +57,15 @@ test-all:
 	$(MAKE) test MARKERS=
 	$(MAKE) test BUILD=$(BUILD)/address SANITIZE=address,undefined
 	$(MAKE) test BUILD=$(BUILD)/thread SANITIZE=thread
+
+bench: all $(call installed,$(BENCH_TOOLS))
+	@PYTHONPATH=tools $(BENCH_TOOLS)/bin/python -m bench \
+	  --program $(PROGRAM) --cache $(BUILD)/bench $(BENCH)
+
+# The benchmark asks for an environment when a job first needs it: `make install-JAVA_TOOLS`.
+install-%:
+	@$(MAKE) $(call installed,$($*))
+	@echo $($*)
 
 lint: tidy $(call installed,$(CLANG_TOOLS) $(LINT_TOOLS))
 	$(LINT_TOOLS)/bin/ruff check
@@ -90,7 +101,7 @@ $(BUILD)/build.ninja: $(call installed,$(BUILD_TOOLS))
 
 listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
 
-$(call installed,$(TEST_TOOLS) $(LINT_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
+$(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
 	@python3 tools/install.py pip $(@D) $(listing).txt $(PYTHON_TOOLS)/bin/python
 
 %/.installed:

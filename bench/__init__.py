@@ -1,0 +1,1 @@
+"""Times dray against its peers. `make bench` runs it; docs/development.md has its arguments."""

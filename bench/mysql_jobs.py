@@ -1,0 +1,112 @@
+"""Jobs into MySQL. The server reads the tables back."""
+
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mysql_server import MySQLServer
+
+from bench.measure import BenchError, Command, Side
+from bench.shapes import Inputs, Shape
+from bench.workbench import Workbench
+
+INDEXES = "add key (customer_id), add key (sku), add key (created)"
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def create(table: str, shape: Shape) -> str:
+    return f"create table {table} ({shape.definition}, primary key (id));"
+
+
+def load_data(server: MySQLServer, shape: Shape, path: Path, table: str = "t") -> list[str]:
+    """Over the Unix socket, which spares it the TCP and TLS that dray pays for."""
+    quotes = "optionally enclosed by '\"'" if shape.extension == "csv" else ""
+    statement = (
+        f"load data local infile {literal(path)} into table {table} character set utf8mb4"
+        f" fields terminated by {literal(shape.delimiter)} {quotes}"
+    )
+    return server.client("--local-infile", f"--database={server.database}", "-e", statement)
+
+
+def settle(server: MySQLServer) -> None:
+    """Writes the dirty pages now, so that the next run does not pay for them."""
+    dirty = "show global status like 'Innodb_buffer_pool_pages_dirty'"
+    server.sql("reset binary logs and gtids")
+    server.sql(
+        "set global innodb_max_dirty_pages_pct_lwm = 0, global innodb_max_dirty_pages_pct = 0"
+    )
+    deadline = time.monotonic() + 120
+    while int(server.sql(dirty).split()[1]) > 100 and time.monotonic() < deadline:
+        time.sleep(0.2)
+    server.sql(
+        "set global innodb_max_dirty_pages_pct = default,"
+        " global innodb_max_dirty_pages_pct_lwm = default"
+    )
+
+
+def sides(
+    bench: Workbench,
+    inputs: Inputs,
+    setup: str,
+    source: Path,
+    peer: Sequence[Command],
+    peer_inputs: Sequence[Path],
+) -> tuple[Side, Side]:
+    """Each side begins with the table t that `setup` makes, and must leave all the rows in it."""
+    server = bench.mysql
+    shape = inputs.shape
+
+    def prepare() -> None:
+        bench.clear_output()
+        database = server.database
+        server.sql(f"drop database {database}; create database {database}; use {database}; {setup}")
+        settle(server)
+
+    def outcome() -> object:
+        row_hash = f"cast(conv(left(md5(json_array({shape.names})), 15), 16, 10) as unsigned)"
+        count, digest = server.sql(f"select count(*), sum({row_hash}) from t").split()
+        if int(count) != inputs.rows:
+            raise BenchError(f"the table has {count} rows, not {inputs.rows}")
+        return digest, server.sql("show create table t")
+
+    ours: Command = [bench.dray, "copy", source, f"{server.url}/t", *shape.dray_options()]
+    return (
+        Side([ours], [source], prepare, outcome, server.pid),
+        Side(peer, peer_inputs, prepare, outcome, server.pid),
+    )
+
+
+def into_empty_table(indexed: bool) -> Callable[[Workbench, Inputs], tuple[Side, Side]]:
+    def job(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+        setup = create("t", inputs.shape) + (f"alter table t {INDEXES}" if indexed else "")
+        peer = [load_data(bench.mysql, inputs.shape, part) for part in inputs.parts()]
+        return sides(bench, inputs, setup, inputs.whole(), peer, inputs.parts())
+
+    return job
+
+
+def append(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+    """The last quarter of the rows joins the others, with its keys scattered among theirs."""
+    server, shape = bench.mysql, inputs.shape
+    *present, added = inputs.parts()
+    server.sql(f"drop database if exists seed; create database seed; {create('seed.t', shape)}")
+    for part in present:
+        subprocess.run(load_data(server, shape, part, "seed.t"), check=True)
+    setup = f"{create('t', shape)} insert into t select * from seed.t; alter table t {INDEXES}"
+    return sides(bench, inputs, setup, added, [load_data(server, shape, added)], [added])
+
+
+def ten_rows(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+    server, shape = bench.mysql, inputs.shape
+    few = Inputs(shape, 10, bench.cache)
+    url = f"jdbc:mysql://{server.host}:{server.port}/{server.database}"
+    url += "?rewriteBatchedStatements=true&sslMode=DISABLED&allowPublicKeyRetrieval=true"
+    peer: Command = [
+        *(*bench.hadoop, "TextToMySql", few.whole(), shape.delimiter),
+        *(url, server.user, server.password, "t", *(column.name for column in shape.columns)),
+    ]
+    return sides(bench, few, create("t", shape), few.whole(), [peer], [few.whole()])
