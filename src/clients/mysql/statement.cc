@@ -25,13 +25,12 @@ Statement::Statement(Connection& connection, std::string_view sql, std::span<con
 
 Statement::Parameters Statement::begin(Bytes& packet, std::size_t value_bytes) {
   const std::size_t count = mysql_stmt_param_count(handle_.get());
-  const std::size_t null_bytes = (count + 7) / 8;
   packet.clear();
   char* out = packet.room(overhead(count) + value_bytes);
   out = store(out, static_cast<std::uint32_t>(handle_->stmt_id));
   out = store(store(out, std::uint8_t{0}), std::uint32_t{1});
-  auto* nulls = static_cast<std::uint8_t*>(std::memset(out, 0, null_bytes));
-  out += null_bytes;
+  auto* nulls = static_cast<std::uint8_t*>(std::memset(out, 0, null_bytes(count)));
+  out += null_bytes(count);
   if (count > 0) out = store(out, !types_sent_);
   for (std::size_t at = 0; !types_sent_ && at < count; ++at) {
     out = store(out, types_[at % types_.size()]);

@@ -27,7 +27,6 @@ enum class WireType : std::uint16_t {
   text = 254,     // Converted to the column's character set.
 };
 
-inline constexpr std::size_t kMaxParameters = 65535;
 inline constexpr std::size_t kMaxLengthBytes = 9;
 
 // Writes the length that precedes a decimal, blob or text, and returns its end.
@@ -48,6 +47,8 @@ class Statement {
 
   // The most that a packet holds besides the values.
   static std::size_t overhead(std::size_t parameters) { return 12 + parameters * 17 / 8; }
+
+  static std::size_t null_bytes(std::size_t parameters) { return (parameters + 7) / 8; }
 
   struct Parameters {
     std::uint8_t* nulls;  // Cleared.

@@ -79,11 +79,11 @@ class ColumnCheck {
       case Family::floating:
         return column_.type.kind == Kind::float32 ? floats<float>() : floats<double>();
       case Family::date:
-        return calendar<std::int32_t>({.year = 0, .month = 1, .day = 1}, {9999, 12, 31});
+        return calendar<std::int32_t>({0, 1, 1}, {9999, 12, 31});
       case Family::datetime:
-        return calendar<std::int64_t>({0, 1, 1}, {9999, 12, 31, 23, 59, 59, 999'999'000});
+        return calendar<std::int64_t>({0, 1, 1}, {9999, 12, 31, 23, 59, 59});
       case Family::timestamp:
-        return calendar<std::int64_t>({1970, 1, 1, 0, 0, 1}, {2038, 1, 19, 3, 14, 7, 999'999'000});
+        return calendar<std::int64_t>({1970, 1, 1, 0, 0, 1}, {2038, 1, 19, 3, 14, 7});
       case Family::time:
         return in_range<std::int64_t>(-kLongestTime, kLongestTime);
       case Family::fixed_text:
@@ -200,7 +200,7 @@ class ColumnCheck {
       return kDate ? date_of(civil) : timestamp_of(civil, type);
     };
     const std::int64_t least = ticks_of(first);
-    const std::int64_t most = ticks_of(last);
+    const std::int64_t most = ticks_of(last) + (kDate ? 0 : type.ticks_per_second() - 1);
     for (std::size_t row = 0; row < values_.rows; ++row) {
       const auto value = values_.value<Ticks>(row);
       if (value >= least && value <= most) continue;

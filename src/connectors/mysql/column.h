@@ -61,7 +61,7 @@ struct TableColumn {
   bool compares_bytes() const;
 };
 
-// `declared` is a type as SHOW COLUMNS prints it.
+// `declared` is a type as information_schema prints it.
 TableColumn column_of(std::string name, std::string declared, std::string collation);
 
 // "`a`, `b`"

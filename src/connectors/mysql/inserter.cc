@@ -56,10 +56,19 @@ void Inserter::insert(const WireRows& rows, std::size_t begin, std::size_t end,
   }
 }
 
-std::optional<ServerError> Inserter::rehearse(const WireRows& rows, std::size_t row) {
-  std::optional<ServerError> error = send(rows, row, row + 1);
-  if (!error) connection_.execute("ROLLBACK TO dray");
-  return error;
+bool Inserter::would_clash(std::string_view row) {
+  connection_.execute("ROLLBACK");
+  const std::size_t null_bytes = Statement::null_bytes(types_.size());
+  Statement& statement = statement_for(1);
+  const Statement::Parameters into = statement.begin(packet_, row.size());
+  std::copy_n(row.begin(), null_bytes, into.nulls);
+  try {
+    statement.execute(packet_, std::ranges::copy(row.substr(null_bytes), into.values).out);
+    return false;
+  } catch (const ServerError& error) {
+    if (!blames_a_row(error)) throw;
+    return is_clash(error, load_);
+  }
 }
 
 std::optional<ServerError> Inserter::send(const WireRows& rows, std::size_t begin,

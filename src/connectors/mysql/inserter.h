@@ -26,8 +26,8 @@ class Inserter {
 
   // Inserts the rows in order, but for those that it hands to `refused`.
   void insert(const WireRows& rows, std::size_t begin, std::size_t end, const Refused& refused);
-  // What the server would say to the row. Leaves the table unchanged.
-  std::optional<ServerError> rehearse(const WireRows& rows, std::size_t row);
+  // Whether a row from WireRows::encode_row() would clash. First rolls the transaction back.
+  bool would_clash(std::string_view row);
 
  private:
   std::optional<ServerError> send(const WireRows& rows, std::size_t begin, std::size_t end);

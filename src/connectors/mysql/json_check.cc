@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "dray/error.h"
@@ -15,37 +16,32 @@
 namespace dray::mysql {
 namespace {
 
-// A number without its sign, as `digits` times ten to the `exponent`.
-struct Decimal {
-  std::string digits;
-  std::int64_t exponent = 0;
-
-  bool operator==(const Decimal&) const = default;
-};
-
-// Keeps trailing zeros, which take part in the server's arithmetic.
-Decimal read_decimal(std::string_view text) {
-  Decimal number;
-  const std::size_t e = std::min(text.find_first_of("eE"), text.size());
-  if (e < text.size()) {
-    int exponent = -100'000;  // Kept if the exponent overflows.
+// A JSON number without its sign.
+struct Written {
+  explicit Written(std::string_view text) {
+    if (text.starts_with('-')) text.remove_prefix(1);
+    const std::size_t e = std::min(text.find_first_of("eE"), text.size());
+    const std::size_t point = std::min(text.find('.'), e);
+    whole = text.substr(0, point);
+    if (point < e) fraction = text.substr(point + 1, e - point - 1);
+    if (e == text.size()) return;
+    exponent = -100'000;  // Kept if it overflows.
     std::from_chars(text.begin() + e + (text[e + 1] == '+' ? 2 : 1), text.end(), exponent);
-    number.exponent = exponent;
   }
-  bool in_fraction = false;
-  for (const char letter : text.substr(0, e)) {
-    if (letter == '-') continue;
-    if (in_fraction) --number.exponent;
-    in_fraction = in_fraction || letter == '.';
-    if (letter != '.' && (letter != '0' || !number.digits.empty())) number.digits += letter;
-  }
-  return number;
-}
 
-Decimal normalized(Decimal number) {
-  for (; number.digits.ends_with('0'); ++number.exponent) number.digits.pop_back();
-  return number.digits.empty() ? Decimal{} : number;
-}
+  // Equal for equal numbers: the significant digits, and the power of ten of the last.
+  std::pair<std::string, std::int64_t> normalized() const {
+    std::string digits = std::string(whole).append(fraction);
+    std::int64_t power = exponent - std::ssize(fraction);
+    for (; digits.ends_with('0'); ++power) digits.pop_back();
+    digits.erase(0, digits.find_first_not_of('0'));
+    return {digits, digits.empty() ? 0 : power};
+  }
+
+  std::string_view whole;
+  std::string_view fraction;
+  int exponent = 0;
+};
 
 constexpr std::int64_t kLargestPower = 308;
 
@@ -61,20 +57,36 @@ double power_of_ten(std::int64_t exponent) {
   return powers.at(static_cast<std::size_t>(std::min(exponent, kLargestPower)));
 }
 
-// The server reads numbers with RapidJSON's quick method, which is not always the nearest double:
-// it rounds the leading digits, and then scales them by a rounded power of ten.
-double as_server_reads(const Decimal& number) {
+// The server reads numbers with RapidJSON's quick method, which is not always the nearest double.
+// It gathers digits in an integer while they fit, up to 17 or 18 in all roughly in a double, and
+// then scales that by a rounded power of ten.
+double as_server_reads(const Written& number) {
   constexpr std::uint64_t kExactInDouble = (std::uint64_t{1} << 53) - 1;
-  std::uint64_t leading = 0;
-  std::int64_t exponent = number.exponent;
-  for (const char digit : number.digits) {
-    if (leading > kExactInDouble) {
-      ++exponent;
+  constexpr std::size_t kMostDigits = 17;
+  std::uint64_t exact = 0;
+  std::optional<double> rough;
+  const auto add = [&](char letter, bool fits) {
+    const int digit = letter - '0';
+    if (fits && !rough) {
+      exact = exact * 10 + static_cast<std::uint64_t>(digit);
     } else {
-      leading = leading * 10 + static_cast<std::uint64_t>(digit - '0');
+      // Volatile, since a fused multiply-add would round once less than the server does.
+      const volatile double shifted = rough.value_or(static_cast<double>(exact)) * 10;
+      rough = shifted + digit;
     }
+  };
+  for (const char letter : number.whole) {
+    add(letter, exact <= (~std::uint64_t{0} - static_cast<std::uint64_t>(letter - '0')) / 10);
   }
-  auto value = static_cast<double>(leading);
+  std::size_t digits = number.whole.size() - 1;
+  std::int64_t exponent = number.exponent;
+  for (const char letter : number.fraction) {
+    if (digits >= kMostDigits && (rough || exact > kExactInDouble)) break;
+    add(letter, exact <= kExactInDouble);
+    --exponent;
+    if (exact != 0) ++digits;
+  }
+  double value = rough.value_or(static_cast<double>(exact));
   if (exponent < -kLargestPower) {
     value /= power_of_ten(kLargestPower);
     exponent += kLargestPower;
@@ -89,9 +101,9 @@ class LossFinder {
 
   // Integers past 64 bits come here too.
   bool number_float(double /*nearest*/, const std::string& text) {
-    const Decimal written = read_decimal(text);
+    const Written written(text);
     const std::string stored = fmt::format("{}", as_server_reads(written));
-    if (normalized(read_decimal(stored)) == normalized(written)) return true;
+    if (Written(stored).normalized() == written.normalized()) return true;
     loss = fmt::format("holds the number {}, which a JSON column would change to {}{}",
                        dray::quoted(text), text[0] == '-' ? "-" : "", stored);
     return false;

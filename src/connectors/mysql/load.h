@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "connectors/mysql/column.h"
 #include "connectors/mysql/definition.h"
+#include "connectors/mysql/losers.h"
 #include "dray/sink.h"
 
 namespace dray::mysql {
@@ -26,8 +28,7 @@ enum class Pass : std::uint8_t {
 // What the earlier tries of a run have learned. It outlasts a Restart.
 struct Lessons {
   bool quick_failed = false;
-  bool surveyed = false;
-  std::vector<UInt128> losers;  // The survey's, as sorted WireRows::fingerprint().
+  std::optional<Losers> losers;
   std::string swap_obstacle;
 };
 

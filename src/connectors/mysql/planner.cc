@@ -201,7 +201,8 @@ class Planner {
     if (load_.on_duplicate != Duplicates::last || !has_keys) return;
     if (load_.keeps_old_rows || order_matters() || !auto_increment_.empty() ||
         triggers_ == Triggers::hidden) {
-      load_.pass = now_.lessons.surveyed ? Pass::final : Pass::survey;
+      const std::optional<Losers>& losers = now_.lessons.losers;
+      load_.pass = losers && losers->is_settled() ? Pass::final : Pass::survey;
     }
     plan_.reversed = load_.pass != Pass::final;
   }

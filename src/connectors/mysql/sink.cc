@@ -43,7 +43,7 @@ class TableSink final : public Sink {
  public:
   TableSink(const Endpoint& target, const Settings& settings)
       : options_(target.options),
-        memory_(settings.memory),
+        settings_(settings),
         mode_(mode_of(options_, Mode::append)),
         session_(url_of(target), settings.lock_timeout),
         ledger_(session_) {}
@@ -109,8 +109,9 @@ class TableSink final : public Sink {
   }
 
   std::unique_ptr<Writer> open(const Attempt& attempt) override {
-    if (!lessons_.surveyed) lessons_.losers.clear();
-    return open_writer(session_, choice_.load, lessons_, attempt, memory_,
+    if (choice_.load.pass == Pass::survey) lessons_.losers.emplace(settings_);
+    if (choice_.load.pass == Pass::final) lessons_.losers->put_all_back();
+    return open_writer(session_, choice_.load, lessons_, attempt,
                        [this] { method_->before_first_row(); });
   }
 
@@ -157,7 +158,7 @@ class TableSink final : public Sink {
   }
 
   Options options_;
-  std::size_t memory_;
+  Settings settings_;
   Mode mode_;
   mutable Session session_;
   Ledger ledger_;

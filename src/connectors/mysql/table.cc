@@ -61,25 +61,25 @@ bool shows_triggers(Session& session) {
 }  // namespace
 
 std::vector<TableColumn> read_columns(Session& session) {
-  std::vector<Row> rows;
-  try {
-    rows = session.connection().query("SHOW FULL COLUMNS FROM " + identifier(session.table()));
-  } catch (const ServerError& error) {
-    if (error.number() != ER_NO_SUCH_TABLE) throw;
-  }
+  // Unlike SHOW COLUMNS, this needs no SELECT privilege.
+  const std::vector<Row> rows = session.connection().query(fmt::format(
+      "SELECT column_name, column_type, collation_name, is_nullable, column_default, extra, "
+      "column_comment FROM information_schema.columns "
+      "WHERE table_schema = {} AND table_name = {} ORDER BY ordinal_position",
+      literal(session.database()), literal(session.table())));
   std::vector<TableColumn> columns;
   for (const Row& row : rows) {
     TableColumn& column = columns.emplace_back(
         column_of(row[0].value_or(""), row[1].value_or(""), row[2].value_or("")));
-    const auto is = [extra = row[6].value_or("")](std::string_view word) {
+    const auto is = [extra = row[5].value_or("")](std::string_view word) {
       return extra.find(word) != std::string::npos;
     };
     column.nullable = row[3] == "YES";
-    column.has_default = row[5].has_value();
+    column.has_default = row[4].has_value();
     column.generated = is("VIRTUAL GENERATED") || is("STORED GENERATED");
     column.invisible = is("INVISIBLE");
     column.auto_increment = is("auto_increment");
-    column.type.instant |= column.family == Family::datetime && row[8] == kUtcComment;
+    column.type.instant |= column.family == Family::datetime && row[6] == kUtcComment;
   }
   return columns;
 }

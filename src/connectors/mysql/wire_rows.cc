@@ -1,7 +1,5 @@
 #include "connectors/mysql/wire_rows.h"
 
-#include <xxhash.h>
-
 #include <cstdint>
 #include <cstring>
 
@@ -155,14 +153,11 @@ char* WireRows::encode(std::size_t begin, std::size_t end, Statement::Parameters
   return out;
 }
 
-UInt128 WireRows::fingerprint(std::size_t row, Bytes& scratch) const {
-  const std::size_t null_bytes = sources_.size() / 8 + 1;
-  scratch.clear();
+std::string_view WireRows::encode_row(std::size_t row, Bytes& scratch) const {
+  const std::size_t null_bytes = Statement::null_bytes(sources_.size());
   char* start = scratch.room(null_bytes + sizes_.value_bytes(row, row + 1));
   auto* nulls = static_cast<std::uint8_t*>(std::memset(start, 0, null_bytes));
-  const char* end = encode(row, row + 1, {nulls, start + null_bytes});
-  const XXH128_hash_t hash = XXH3_128bits(start, static_cast<std::size_t>(end - start));
-  return UInt128{hash.high64} << 64 | hash.low64;
+  return {start, encode(row, row + 1, {nulls, start + null_bytes})};
 }
 
 }  // namespace dray::mysql

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "clients/mysql/statement.h"
@@ -35,8 +35,8 @@ class WireRows {
 
   // Returns the end of the values.
   char* encode(std::size_t begin, std::size_t end, Statement::Parameters into) const;
-  // Equal for equal rows, and in practice for no others.
-  UInt128 fingerprint(std::size_t row, Bytes& scratch) const;
+  // One row's NULL bits, then its values. They last as long as `scratch` is left alone.
+  std::string_view encode_row(std::size_t row, Bytes& scratch) const;
 
  private:
   using Encoder = char* (*)(char* out, const Column& column, std::size_t row);

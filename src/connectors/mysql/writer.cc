@@ -87,20 +87,18 @@ struct Outcome {
   std::uint64_t written = 0;
   std::uint64_t superseded = 0;
   std::vector<Reject> rejects;
-  std::vector<UInt128> losers;
+  std::vector<std::string> losers;
   bool twin_could_win = false;  // A row was refused whose twin, if it had one, might have passed.
 };
 
 class TableWriter final : public Writer {
  public:
   TableWriter(Session& session, const Load& load, Lessons& lessons, Attempt attempt,
-              std::size_t memory, std::function<void()> before_first_row)
+              std::function<void()> before_first_row)
       : load_(load),
         lessons_(lessons),
         attempt_(std::move(attempt)),
-        memory_(memory),
         before_first_row_(std::move(before_first_row)),
-        losers_met_(lessons.losers.size()),
         pool_(session, load),
         workers_(load.connections, 2 * load.connections) {}
 
@@ -124,8 +122,12 @@ class TableWriter final : public Writer {
       restart_if_twin_could_win();
     });
     if (load_.pass == Pass::survey) {
-      std::ranges::sort(lessons_.losers);
-      lessons_.surveyed = true;
+      // A row that clashes with an existing one is left in, for the final pass to reject.
+      pool_.with_inserter([&](Inserter& inserter) {
+        lessons_.losers->settle([&](std::string_view row) {
+          return !load_.keeps_old_rows || !inserter.would_clash(row);
+        });
+      });
       throw Restart();
     }
     return receipt_;
@@ -225,7 +227,7 @@ class TableWriter final : public Writer {
       const bool last = load_.on_duplicate == Duplicates::last;
       outcome.twin_could_win |= !clash || last;
       if (load_.pass == Pass::survey) {
-        if (clash) outcome.losers.push_back(rows.fingerprint(row, scratch));
+        if (clash) outcome.losers.emplace_back(rows.encode_row(row, scratch));
       } else if (clash &&
                  (last ? load_.pass == Pass::careful : load_.on_duplicate == Duplicates::first)) {
         ++outcome.superseded;
@@ -235,25 +237,13 @@ class TableWriter final : public Writer {
     };
     std::size_t begin = 0;
     for (std::size_t row = 0; load_.pass == Pass::final && row < end; ++row) {
-      if (!take_loser(rows.fingerprint(row, scratch))) continue;
+      if (!lessons_.losers->take(rows.encode_row(row, scratch))) continue;
       inserter.insert(rows, begin, row, refused);
       begin = row + 1;
-      // The row that it lost to comes later, so a clash now is with an existing row.
-      if (const auto error = load_.keeps_old_rows ? inserter.rehearse(rows, row) : std::nullopt) {
-        refused(row, *error);
-      } else {
-        --outcome.written;
-        ++outcome.superseded;
-      }
+      --outcome.written;
+      ++outcome.superseded;
     }
     inserter.insert(rows, begin, end, refused);
-  }
-
-  // Of equal rows, it is the earlier ones that lost.
-  bool take_loser(UInt128 fingerprint) {
-    const auto equal = std::ranges::equal_range(lessons_.losers, fingerprint);
-    if (equal.empty()) return false;
-    return losers_met_[equal.begin() - lessons_.losers.begin()]++ < equal.size();
   }
 
   void count(const Outcome& outcome) {
@@ -262,24 +252,17 @@ class TableWriter final : public Writer {
     twin_could_win_ |= outcome.twin_could_win;
     restart_if_twin_could_win();
     for (const Reject& reject : outcome.rejects) attempt_.reject(reject);
-    if (load_.pass != Pass::survey) return;
-    lessons_.losers.insert(lessons_.losers.end(), outcome.losers.begin(), outcome.losers.end());
-    if (lessons_.losers.size() * 3 * sizeof(UInt128) > memory_) {
-      throw Error(Code::limit, load_.target, "there are too many duplicates to remember",
-                  "raise memory, or use on_duplicate=first on the rows in reverse order");
-    }
+    for (const std::string& row : outcome.losers) lessons_.losers->add(row);
   }
 
   const Load& load_;
   Lessons& lessons_;
   Attempt attempt_;
-  std::size_t memory_;
   std::function<void()> before_first_row_;
   Receipt receipt_;
   std::vector<std::string> last_key_;
   bool dropped_twins_ = false;
   bool twin_could_win_ = false;
-  std::vector<std::uint64_t> losers_met_;  // Counted at the first of each run of equal losers.
   // Once set, batches are skipped. The failure that set it is thrown before finish() can return.
   std::atomic<bool> abandoned_ = false;
   Pool pool_;
@@ -289,9 +272,9 @@ class TableWriter final : public Writer {
 }  // namespace
 
 std::unique_ptr<Writer> open_writer(Session& session, const Load& load, Lessons& lessons,
-                                    const Attempt& attempt, std::size_t memory,
+                                    const Attempt& attempt,
                                     std::function<void()> before_first_row) {
-  return std::make_unique<TableWriter>(session, load, lessons, attempt, memory,
+  return std::make_unique<TableWriter>(session, load, lessons, attempt,
                                        std::move(before_first_row));
 }
 

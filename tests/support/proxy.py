@@ -1,0 +1,118 @@
+"""A loopback proxy in front of the test's MySQL server, which breaks a chosen statement.
+
+It reads the protocol, so clients must use ssl_mode=DISABLED.
+"""
+
+import contextlib
+import enum
+import socket
+import threading
+
+QUERY, PREPARE, EXECUTE = 0x03, 0x16, 0x17
+
+
+class Break(enum.Enum):
+    REQUEST = "the statement never reaches the server, and the connection is cut"
+    REPLY = "the server runs the statement, and the connection is cut before its reply"
+    SILENT_REQUEST = "as REQUEST, but the server does not learn of the cut"
+    SILENT_REPLY = "as REPLY, but the server does not learn of the cut"
+
+
+def hang_up(connection):
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
+class Proxy:
+    """Calls `hook(number, sql)` before each statement, counting from 0 over all connections.
+
+    The hook returns None, a Break, or other SQL to send. `sql` is "EXECUTE" for a prepared
+    statement. `on_break` is called just before a connection is cut.
+    """
+
+    def __init__(self, server, hook=lambda number, sql: None, on_break=lambda: None, port=0):
+        self.address = (server.host, server.port)
+        self.hook = hook
+        self.on_break = on_break
+        self.statements = []
+        self.connections = 0
+        self.refusing = False
+        self.lock = threading.Lock()
+        self.sockets = []
+        self.listener = socket.create_server((server.host, port))
+        self.port = self.listener.getsockname()[1]
+
+    def __enter__(self):
+        self.acceptor = threading.Thread(target=self.accept, daemon=True)
+        self.acceptor.start()
+        return self
+
+    def __exit__(self, *failure):
+        hang_up(self.listener)
+        self.acceptor.join()
+        for connection in [self.listener, *self.sockets]:
+            hang_up(connection)
+            connection.close()
+
+    def accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self.listener.accept()
+                self.sockets.append(client)
+                if self.refusing:
+                    hang_up(client)
+                    continue
+                server = socket.create_connection(self.address)
+                self.sockets.append(server)
+                self.connections += 1
+                Link(self, client, server)
+
+    def judge(self, sql):
+        with self.lock:
+            self.statements.append(sql)
+            number = len(self.statements) - 1
+        return self.hook(number, sql)
+
+
+class Link:
+    def __init__(self, proxy, client, server):
+        self.proxy, self.client, self.server = proxy, client, server
+        self.broken = None
+        for end in (client, server):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for direction in (self.requests, self.replies):
+            threading.Thread(target=direction, daemon=True).start()
+
+    def requests(self):
+        with contextlib.suppress(OSError), self.client.makefile("rb") as stream:
+            while len(header := stream.read(4)) == 4:
+                payload = stream.read(int.from_bytes(header[:3], "little"))
+                if header[3] == 0 and payload and payload[0] in (QUERY, PREPARE, EXECUTE):
+                    sql = "EXECUTE" if payload[0] == EXECUTE else payload[1:].decode()
+                    verdict = self.proxy.judge(sql)
+                    if isinstance(verdict, str):
+                        payload = payload[:1] + verdict.encode()
+                    elif verdict is not None:
+                        self.broken = verdict
+                if self.broken in (Break.REQUEST, Break.SILENT_REQUEST):
+                    self.cut()
+                    return
+                self.server.sendall(len(payload).to_bytes(3, "little") + header[3:] + payload)
+                if self.broken:
+                    return
+        hang_up(self.server)
+
+    def replies(self):
+        with contextlib.suppress(OSError):
+            while data := self.server.recv(1 << 16):
+                if self.broken:
+                    self.cut()
+                    return
+                self.client.sendall(data)
+        hang_up(self.client)
+
+    def cut(self):
+        self.proxy.on_break()
+        hang_up(self.client)
+        if self.broken in (Break.REQUEST, Break.REPLY):
+            hang_up(self.server)
