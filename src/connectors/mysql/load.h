@@ -49,7 +49,8 @@ struct Load {
   bool settles_clashes = false;       // The row that the server calls a duplicate is the loser.
   bool keeps_old_rows = false;        // `table` has rows that are not the job's.
   std::size_t connections = 1;
-  bool commits_batches = false;
+  std::size_t run_bytes = 0;  // A connection takes consecutive batches of this much at a time.
+  bool commits_runs = false;
   std::size_t max_packet = 0;
 };
 

@@ -19,6 +19,10 @@ namespace {
 constexpr std::uint64_t kSmallInput = std::uint64_t{1} << 20;
 constexpr std::uint64_t kFewRowsToDelete = 10'000;
 
+// The server tracks each row of a transaction of under 25,000 for its replicas, and connections
+// that insert near each other wait for the same pages. Longer runs gained no more.
+constexpr std::uint64_t kLongestRun = std::uint64_t{16} << 20;
+
 constexpr std::size_t kMostColumns = 1017;  // InnoDB's limit.
 
 class Planner {
@@ -43,6 +47,8 @@ class Planner {
                                                   : Duplicates::reject;
     if (choice_.swaps && large_) defer_indexes();
     now_.lessons.quick_failed ? go_carefully() : go_quickly();
+    load_.commits_runs = choice_.swaps && large_;
+    if (load_.commits_runs) size_runs();
     return std::move(choice_);
   }
 
@@ -171,7 +177,6 @@ class Planner {
   void go_quickly() {
     const Definition& definition = load_.definition;
     const bool last = load_.on_duplicate == Duplicates::last;
-    load_.commits_batches = choice_.swaps && large_;
     if (large_ && !order_matters()) {
       load_.sort_key = primary_key_positions();
       if (choice_.swaps) load_.connections = now_.options.count(kConnections);
@@ -195,7 +200,6 @@ class Planner {
 
   void go_carefully() {
     load_.pass = Pass::careful;
-    load_.commits_batches = choice_.swaps && large_;
     load_.in_job_order = load_.settles_clashes = true;
     const bool has_keys = std::ranges::any_of(load_.definition.indexes, &Index::is_unique);
     if (load_.on_duplicate != Duplicates::last || !has_keys) return;
@@ -205,6 +209,12 @@ class Planner {
       load_.pass = losers && losers->is_settled() ? Pass::final : Pass::survey;
     }
     plan_.reversed = load_.pass != Pass::final;
+  }
+
+  // Memory holds a run per connection, one that waits and one that is being gathered.
+  void size_runs() {
+    load_.run_bytes = std::min({kLongestRun, now_.memory / (load_.connections + 2),
+                                now_.input.weight / load_.connections / 2});
   }
 
   // Empty unless the input holds the whole key.

@@ -15,6 +15,7 @@ struct Situation {
   const SinkInput& input;
   const std::optional<Table>& existing;
   const Lessons& lessons;
+  std::size_t memory;
   Mode mode;
   bool has_ledger;
   bool types_are_guessed;

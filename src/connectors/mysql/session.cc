@@ -10,6 +10,10 @@
 namespace dray::mysql {
 namespace {
 
+// Stating it also clears the modes that refuse zero dates or change values.
+constexpr std::string_view kSqlMode =
+    "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION";
+
 constexpr std::chrono::seconds kYear{365 * 86'400};  // The server's longest time-out.
 
 std::int64_t whole_seconds(std::chrono::milliseconds time, std::int64_t least) {
@@ -42,16 +46,14 @@ Session::Session(TableUrl url, std::chrono::milliseconds lock_timeout)
 
 std::unique_ptr<Connection> Session::open() const {
   auto connection = std::make_unique<Connection>(url_.login, name_);
-  // The explicit sql_mode also clears the modes that refuse zero dates or change values.
   connection->execute(fmt::format(
-      "SET NAMES utf8mb4, time_zone = '+00:00', "
-      "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', "
+      "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '{2}', "
       "sql_notes = 1, autocommit = 1, completion_type = 'NO_CHAIN', unique_checks = 1, "
       "foreign_key_checks = 1, transaction_isolation = 'REPEATABLE-READ', sql_safe_updates = 0, "
       "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
       "max_execution_time = 0, wait_timeout = {0}, lock_wait_timeout = {1}, "
       "innodb_lock_wait_timeout = {1}",
-      kYear.count(), whole_seconds(lock_timeout_, 1)));
+      kYear.count(), whole_seconds(lock_timeout_, 1), kSqlMode));
   return connection;
 }
 
@@ -74,8 +76,8 @@ void Session::reset() {
   try {
     connection_->execute("ROLLBACK");
     connection_->execute("UNLOCK TABLES");
-    connection_->execute("SET autocommit = 1");
-    wait_for_tables(lock_timeout_);
+    connection_->execute(fmt::format("SET autocommit = 1, sql_mode = '{}', lock_wait_timeout = {}",
+                                     kSqlMode, whole_seconds(lock_timeout_, 1)));
     return;
   } catch (const ServerError&) {
     if (!connection_->lost()) throw;
@@ -90,6 +92,11 @@ void Session::reset() {
 
 void Session::wait_for_tables(std::chrono::milliseconds time) {
   connection_->execute(fmt::format("SET lock_wait_timeout = {}", whole_seconds(time, 1)));
+}
+
+void set_backslash_escapes(Connection& connection, bool on) {
+  connection.execute(
+      fmt::format("SET sql_mode = '{}{}'", kSqlMode, on ? "" : ",NO_BACKSLASH_ESCAPES"));
 }
 
 }  // namespace dray::mysql

@@ -50,6 +50,10 @@ class Session {
   std::unique_ptr<Connection> connection_;
 };
 
+// The server spells each prepared statement out for its logs, which costs a tenth less without
+// backslash escapes. No other statement may run without them.
+void set_backslash_escapes(Connection& connection, bool on);
+
 // While one exists, a request to stop leaves the session's statements to finish.
 class Uninterrupted {
  public:

@@ -77,8 +77,8 @@ class TableSink final : public Sink {
 
   SinkPlan plan(const SinkInput& input) override {
     has_ledger_ = ledger_.usable();
-    choice_ = choose(
-        {session_, options_, input, table(), lessons_, mode_, has_ledger_, types_are_guessed_});
+    choice_ = choose({session_, options_, input, table(), lessons_, settings_.memory, mode_,
+                      has_ledger_, types_are_guessed_});
     checks_.emplace(session_.connection(), choice_.load.columns, session_.max_packet());
     const Run run{session_,        has_ledger_ ? &ledger_ : nullptr,
                   choice_.load,    lessons_,

@@ -31,7 +31,7 @@ class Swap final : public Method {
         staging_(identifier(names_.staging)),
         deferred_(std::move(deferred)),
         // An old transaction may see a new table empty or whole, which is no part of the rows.
-        fenced_(run.load.commits_batches || (run.target_exists && run.mode == Mode::overwrite)) {}
+        fenced_(run.load.commits_runs || (run.target_exists && run.mode == Mode::overwrite)) {}
 
   void describe(SinkPlan& plan) const override {
     const Load& load = run_.load;
@@ -67,7 +67,7 @@ class Swap final : public Method {
     build_indexes();
     if (run_.target_exists) require_same_definition();
     // The optimizer would otherwise plan the first queries for an empty table.
-    if (run_.load.commits_batches) session_.connection().error_of("ANALYZE TABLE " + staging_);
+    if (run_.load.commits_runs) session_.connection().error_of("ANALYZE TABLE " + staging_);
     execute(fmt::format("CREATE TABLE {} (id INT PRIMARY KEY) ENGINE=InnoDB",
                         identifier(names_.pending)));
   }

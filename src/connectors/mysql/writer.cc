@@ -21,6 +21,7 @@ namespace {
 class Pool {
  public:
   Pool(Session& session, const Load& load) : session_(session), load_(load) {
+    set_backslash_escapes(session.connection(), false);
     idle_.push_back(&inserters_.emplace_back(session.connection(), load));
   }
 
@@ -57,6 +58,7 @@ class Pool {
     try {
       std::unique_ptr<Connection> connection = session_.open();
       connection->execute("SET autocommit = 0");
+      set_backslash_escapes(*connection, false);
       return connection;
     } catch (const ServerError& error) {
       const unsigned number = error.number();
@@ -82,7 +84,7 @@ std::string_view bytes_of(const Column& column, std::size_t row, std::size_t wid
   return width == 0 ? column.text(row) : column.values.view().substr(row * width, width);
 }
 
-// What became of one batch's rows.
+// What became of one run of batches.
 struct Outcome {
   std::uint64_t written = 0;
   std::uint64_t superseded = 0;
@@ -95,12 +97,13 @@ class TableWriter final : public Writer {
  public:
   TableWriter(Session& session, const Load& load, Lessons& lessons, Attempt attempt,
               std::function<void()> before_first_row)
-      : load_(load),
+      : connection_(session.connection()),
+        load_(load),
         lessons_(lessons),
         attempt_(std::move(attempt)),
         before_first_row_(std::move(before_first_row)),
         pool_(session, load),
-        workers_(load.connections, 2 * load.connections) {}
+        workers_(load.connections, load.connections + 1) {}
 
   ~TableWriter() override { abandoned_ = true; }
 
@@ -110,14 +113,15 @@ class TableWriter final : public Writer {
       if (!load_.in_job_order) refuse_generated_ids(batch);
       if (load_.drops_twins) drop_twins(batch);
       if (batch.rows() == 0) return;
-      workers_.submit([this, batch = std::move(batch)]() -> Workers::Step {
-        return [this, outcome = send(batch)] { count(outcome); };
-      });
+      run_bytes_ += batch.bytes();
+      run_.push_back(std::move(batch));
+      if (run_bytes_ >= load_.run_bytes) submit_run();
     });
   }
 
   Receipt finish() override {
     learning([&] {
+      if (!run_.empty()) submit_run();
       workers_.drain();
       restart_if_twin_could_win();
     });
@@ -130,6 +134,7 @@ class TableWriter final : public Writer {
       });
       throw Restart();
     }
+    set_backslash_escapes(connection_, true);
     return receipt_;
   }
 
@@ -196,19 +201,26 @@ class TableWriter final : public Writer {
     if (dropped_twins_ && twin_could_win_) throw Restart();
   }
 
+  void submit_run() {
+    run_bytes_ = 0;
+    workers_.submit([this, run = std::exchange(run_, {})]() -> Workers::Step {
+      return [this, outcome = send(run)] { count(outcome); };
+    });
+  }
+
   // On a connection's thread.
-  Outcome send(const Batch& batch) {
+  Outcome send(const std::vector<Batch>& run) {
     Outcome outcome;
-    const WireRows rows(batch);
     pool_.with_inserter([&](Inserter& inserter) {
-      if (abandoned_) return;
       try {
-        insert(inserter, rows, outcome);
-        if (load_.commits_batches) inserter.connection().execute("COMMIT");
+        for (const Batch& batch : run) {
+          if (!abandoned_) insert(inserter, WireRows(batch), outcome);
+        }
+        if (load_.commits_runs) inserter.connection().execute("COMMIT");
       } catch (...) {
         abandoned_ = true;
         // Other connections may be waiting for this one's rows.
-        if (load_.commits_batches && !inserter.connection().lost()) {
+        if (load_.commits_runs && !inserter.connection().lost()) {
           inserter.connection().error_of("ROLLBACK");
         }
         throw;
@@ -220,7 +232,7 @@ class TableWriter final : public Writer {
   void insert(Inserter& inserter, const WireRows& rows, Outcome& outcome) {
     const std::size_t end = rows.batch().rows();
     Bytes scratch;
-    outcome.written = end;
+    outcome.written += end;
     const auto refused = [&](std::size_t row, const ServerError& error) {
       --outcome.written;
       const bool clash = is_clash(error, load_);
@@ -255,11 +267,14 @@ class TableWriter final : public Writer {
     for (const std::string& row : outcome.losers) lessons_.losers->add(row);
   }
 
+  Connection& connection_;
   const Load& load_;
   Lessons& lessons_;
   Attempt attempt_;
   std::function<void()> before_first_row_;
   Receipt receipt_;
+  std::vector<Batch> run_;
+  std::size_t run_bytes_ = 0;
   std::vector<std::string> last_key_;
   bool dropped_twins_ = false;
   bool twin_could_win_ = false;
