@@ -57,7 +57,6 @@ def test_password_sources(dray, mysql, user, place):
         ("mysql://dray:s3cr3t@{server}/{db}/t", 1, "Access denied"),
         ("mysql://dray:s3cr3t@{server}/{db}", 2, "/database/table"),
         ("mysql://dray:s3cr3t@{server}/{db}/t/x", 2, "/database/table"),
-        ("mysql://dray:s3cr3t/{db}/t", 2, "port"),
         ("mysql://dray:s3cr3t@127.0.0.1:99999/{db}/t", 2, "port"),
         ("mysql://dray:s3cr3t@[::1/{db}/t", 2, "IPv6"),
         ("mysql://dray:s3cr3t@/{db}/t", 2, "no host"),
@@ -69,6 +68,11 @@ def test_bad_urls_show_no_password(dray, mysql, url, status, words):
     url = url.format(server=f"127.0.0.1:{mysql.server.port}", db=mysql.name)
     result = dray("copy", write_csv("id,v", ROWS), url, "--verbose", "--json", status=status)
     assert words in result.stderr and "s3cr3t" not in result.text + result.stderr
+
+
+def test_a_password_in_place_of_the_port(dray):
+    message = dray("status", "mysql://127.0.0.1:s3cr3t/db/t", status=2).stderr
+    assert "port" in message and "s3cr3t" not in message
 
 
 def test_ipv6_literal(dray, mysql):

@@ -235,7 +235,14 @@ KEYED = "create table t (id int primary key, v text)"
             "refers to it",
             [KEYED, "create table child (id int, foreign key (id) references t (id))"],
         ),
-        ("has a foreign key", [KEYED, "create table up (id int key)", "alter table t add w int, add foreign key (w) references up (id)"]),
+        (
+            "has a foreign key",
+            [
+                KEYED,
+                "create table up (id int key)",
+                "alter table t add w int, add foreign key (w) references up (id)",
+            ],
+        ),
         ("CHECK", [KEYED, "alter table t add constraint named check (id >= 0)"]),
         ("partitioned", [KEYED + " partition by hash (id) partitions 2"]),
     ],

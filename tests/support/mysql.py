@@ -1,14 +1,10 @@
 """One MySQL server for the whole test run, and a fresh database for each test."""
 
 import itertools
-import sys
-from pathlib import Path
 from urllib.parse import quote
 
 import pymysql
 import pytest
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
 from mysql_server import MySQLServer
 
 NUMBERS = itertools.count()
