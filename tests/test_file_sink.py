@@ -372,6 +372,13 @@ def test_a_routed_append_only_adds_files(dray):
     assert lines("out") == [*ROWS, "3,Cy"]
 
 
+def test_more_routes_than_memory_can_track_are_refused(dray):
+    write({"big.csv": "id\n" + "\n".join(map(str, range(5000)))})
+    result = dray("copy", "big.csv", "out", "-w", "route=id", "--memory", "16MiB", status=1)
+    assert "raise --memory" in result.stderr
+    assert made() == ["big.csv"]
+
+
 @pytest.mark.memory
 @pytest.mark.parametrize(("names", "suffix"), [(2000, ".csv"), (200, ".csv.gz"), (100, ".parquet")])
 def test_many_routes_need_little_memory_and_few_descriptors(dray, names, suffix):
@@ -397,6 +404,7 @@ def test_many_routes_need_little_memory_and_few_descriptors(dray, names, suffix)
         path = Path(f"out/{number}{suffix}")
         if suffix == ".parquet":
             ids = pq.read_table(path)["id"].to_pylist()
+            assert pq.read_metadata(path).num_row_groups == 1
         else:
             text = gzip.decompress(path.read_bytes()) if "gz" in suffix else path.read_bytes()
             ids = [int(line.split(b",")[0]) for line in text.splitlines()]

@@ -44,6 +44,8 @@ SinkPlan Encoding::plan(const SinkInput& input) {
     plan.computed.push_back({options_.text(kRoute), {"route", {.kind = Kind::string}}});
   }
   checker_ = make_encoder();
+  // Filling many such files at once would give each tiny row groups, whose index stays in memory.
+  if (!plan.computed.empty() && piece_bytes() > 0) plan.sort_key = {schema_.size()};
   const Codec* codec = codec_for(file_name_);
   plan.method = format_->name + (codec != nullptr ? " in " + codec->name : "");
   return plan;

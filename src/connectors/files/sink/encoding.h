@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +32,9 @@ class Encoding {
   const Format& format() const { return *format_; }
   bool is_routed() const;
   std::vector<std::string> route_files() const;
+  // See Encoder::piece_bytes(). Where it is not 0, routed rows come sorted by their file.
+  std::size_t piece_bytes() const { return checker_ ? checker_->piece_bytes() : 0; }
+  std::size_t columns() const { return schema_.size(); }
   // For a part: ".csv.gz".
   std::string extensions() const;
   // The codec for the whole of a file; null for none.

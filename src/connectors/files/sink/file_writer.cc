@@ -1,5 +1,7 @@
 #include "connectors/files/sink/file_writer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <unordered_map>
@@ -23,6 +25,14 @@ std::size_t footprint(const Batch& batch) {
   return batch.bytes() + batch.columns.size() * (sizeof(Column) + kAllocations);
 }
 
+// As many as `memory` can keep track of, each with an encoder and an entry in the receipt.
+std::size_t most_files(const Encoding& encoding) {
+  constexpr std::size_t kBytesPerFile = 2048;
+  constexpr std::size_t kBytesPerColumn = 192;
+  const std::size_t each = kBytesPerFile + kBytesPerColumn * encoding.columns();
+  return std::clamp(encoding.settings().memory / each, kMostHeldOpen, kMaxRoutedFiles);
+}
+
 // An eighth of the memory goes to each of: gathered batches, uncompressed bytes, unstored bytes,
 // writing behind, and compressors. The rest is for encoding.
 class FileWriter final : public Writer {
@@ -31,7 +41,7 @@ class FileWriter final : public Writer {
       : encoding_(encoding),
         task_(std::move(task)),
         share_(encoding.settings().memory / 8),
-        piece_bytes_(std::min(wanted_piece_bytes(encoding), share_)),
+        piece_bytes_(std::min(encoding.piece_bytes(), share_)),
         shared_{.destination = task_.destination, .compressors = &compressors_},
         compressors_(encoding.settings().threads, pending(share_, kCompressorBytes)),
         encoders_(encoding.settings().threads, pending(3 * share_, 2 * usual_bytes())) {
@@ -44,18 +54,12 @@ class FileWriter final : public Writer {
     std::vector<Share> shares = share_out(batch);
     if (piece_bytes_ == 0) return encode(std::move(batch), std::move(shares));
     for (const Share& share : shares) gather(*share.file, rows_of(batch, share));
-    relieve(gathered_bytes_, &File::gathered_bytes, [&](File& file) { encode_gathered(file); });
   }
 
   Receipt finish() override {
-    for (File& file : files_) encode_gathered(file);
+    encode_gathered();
     encoders_.drain();
-    for (File& file : files_) {
-      if (file.encoder) file.encoder->end(file.outlet);
-      file.encoder.reset();
-      file.outlet.end();
-      relieve_outlets();
-    }
+    for (File& file : files_) end(file);
     compressors_.drain();
     close_files();
     Staged staged{.folder = task_.folder};
@@ -67,8 +71,6 @@ class FileWriter final : public Writer {
   struct File {
     Outlet outlet;
     std::unique_ptr<Encoder> encoder;
-    std::vector<Batch> gathered;
-    std::size_t gathered_bytes = 0;
     std::uint64_t header_bytes = 0;
   };
 
@@ -85,11 +87,6 @@ class FileWriter final : public Writer {
     Encoder::Piece piece;
   };
 
-  static std::size_t wanted_piece_bytes(const Encoding& encoding) {
-    const std::unique_ptr<Encoder> encoder = encoding.make_encoder();
-    return encoder ? encoder->piece_bytes() : 0;
-  }
-
   static Batch rows_of(const Batch& batch, const Share& share) {
     return share.rows.empty() ? batch : take(batch, share.rows);
   }
@@ -104,9 +101,11 @@ class FileWriter final : public Writer {
 
   File& file_named(std::string_view name) {
     if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
-    if (files_.size() == kMaxRoutedFiles) {
-      throw Error(Code::limit, "option route", "it gives more than 100,000 file names",
-                  "route by something coarser, such as the day instead of the second");
+    if (files_.size() == most_files(encoding_)) {
+      throw Error(Code::limit, "option route",
+                  fmt::format("it gives more than {} file names", files_.size()),
+                  fmt::format("route by something coarser{}",
+                              files_.size() < kMaxRoutedFiles ? ", or raise --memory" : ""));
     }
     File& file = files_.emplace_back(Outlet(shared_, std::string(name), encoding_.codec_for(name)),
                                      encoding_.make_encoder());
@@ -153,23 +152,36 @@ class FileWriter final : public Writer {
     encoders_.submit(std::move(work), weight);
   }
 
+  // Routed rows come sorted here, so a file is complete once the next begins.
   void gather(File& file, Batch batch) {
-    const std::size_t bytes = footprint(batch);
-    file.gathered.push_back(std::move(batch));
-    file.gathered_bytes += bytes;
-    gathered_bytes_ += bytes;
-    if (file.gathered_bytes >= piece_bytes_) encode_gathered(file);
+    if (gathering_ != nullptr && gathering_ != &file) {
+      encode_gathered();
+      encoders_.submit([this, complete = gathering_]() -> Workers::Step {
+        return [this, complete] { end(*complete); };
+      });
+    }
+    gathering_ = &file;
+    gathered_bytes_ += footprint(batch);
+    gathered_.push_back(std::move(batch));
+    if (gathered_bytes_ >= piece_bytes_) encode_gathered();
   }
 
-  void encode_gathered(File& file) {
-    if (file.gathered.empty()) return;
-    const std::size_t weight = file.gathered_bytes / usual_bytes();
-    gathered_bytes_ -= std::exchange(file.gathered_bytes, 0);
-    std::vector<Encoded> parts;
-    parts.push_back({&file, std::exchange(file.gathered, {}), {}});
-    encoders_.submit(
-        [this, parts = std::move(parts)]() mutable { return encode_now(std::move(parts)); },
-        weight);
+  void encode_gathered() {
+    if (gathered_.empty()) return;
+    const std::size_t weight = std::exchange(gathered_bytes_, 0) / usual_bytes();
+    auto work = [this, file = gathering_, batches = std::exchange(gathered_, {})]() mutable {
+      std::vector<Encoded> parts;
+      parts.push_back({file, std::move(batches), {}});
+      return encode_now(std::move(parts));
+    };
+    encoders_.submit(std::move(work), weight);
+  }
+
+  // May be repeated.
+  void end(File& file) {
+    if (file.encoder) std::exchange(file.encoder, nullptr)->end(file.outlet);
+    file.outlet.end();
+    relieve_outlets();
   }
 
   // On any thread. The step appends the bytes.
@@ -182,22 +194,16 @@ class FileWriter final : public Writer {
   }
 
   void relieve_outlets() {
-    relieve(
-        shared_.uncompressed_bytes,
-        [](const File& file) { return file.outlet.uncompressed_bytes(); },
-        [](File& file) { file.outlet.compress(); });
-    relieve(
-        shared_.unstored_bytes, [](const File& file) { return file.outlet.unstored_bytes(); },
-        [](File& file) { file.outlet.store(); });
+    relieve(shared_.uncompressed_bytes, &Outlet::uncompressed_bytes, &Outlet::compress);
+    relieve(shared_.unstored_bytes, &Outlet::unstored_bytes, &Outlet::store);
   }
 
-  // Once the files together hold too much, frees at least half: that of the fuller ones.
-  template <class Held, class Flush>
-  void relieve(std::size_t total, Held held, Flush flush) {
+  // Once the outlets together hold too much, frees at least half: that of the fuller ones.
+  void relieve(std::size_t total, std::size_t (Outlet::*held)() const, void (Outlet::*flush)()) {
     if (total <= share_) return;
     const std::size_t little = total / files_.size() / 2;
     for (File& file : files_) {
-      if (std::invoke(held, file) > little) flush(file);
+      if ((file.outlet.*held)() > little) (file.outlet.*flush)();
     }
   }
 
@@ -222,6 +228,8 @@ class FileWriter final : public Writer {
   std::deque<File> files_;
   std::unordered_map<std::string_view, File*> by_name_;
   std::uint64_t rows_ = 0;
+  File* gathering_ = nullptr;
+  std::vector<Batch> gathered_;
   std::size_t gathered_bytes_ = 0;
   std::size_t write_behind_bytes_ = 0;
   Workers compressors_;  // These two come last, so that they stop before the files go.
