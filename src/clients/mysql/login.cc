@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/text.h"
 #include "dray/error.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {
