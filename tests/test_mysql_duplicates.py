@@ -155,8 +155,28 @@ def test_first_skips_only_the_inputs_duplicates(dray, mysql, setup):
 
 def test_a_parent_before_its_child_stays_there(dray, mysql):
     mysql.sql(
-        "create table t (id int primary key, boss int, pad text, foreign key (boss) references t (id))"
+        "create table t (id int primary key, boss int, pad text,"
+        " foreign key (boss) references t (id))"
     )
     rows = [(100 - n, 101 - n if n else None, "x" * 11_000) for n in range(100)]
     dray("copy", write_csv("id,boss,pad", rows), mysql.url())
     assert mysql.rows() == rows[::-1]
+
+
+def test_an_orphan_that_comes_second_is_only_superseded(dray, mysql):
+    mysql.sql("create table parent (id int primary key)")
+    mysql.sql(
+        "create table t (k char(1) primary key, owner int, pad mediumtext,"
+        " foreign key (owner) references parent (id))"
+    )
+    source = write_csv("k,owner,pad", [("a", None, "x" * 2**20), ("A", 7, "")])
+    dray("copy", source, mysql.url(), "-w", "on_duplicate=first")
+    assert mysql.rows("t", "k") == [("a",)]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pipe_survives_the_restarts(dray, mysql, method):
+    mysql.sql("create table t (id int auto_increment primary key, k char(1) unique, n int)")
+    options = written(on_duplicate="last", method=method)
+    dray("copy", "-", mysql.url(), *options, stdin=b"k,n\na,1\nb,2\nb,2\nA,3\nb,2\nc,4\n")
+    assert mysql.rows("t", "k, n", "id") == [("A", 3), ("b", 2), ("c", 4)]

@@ -7,7 +7,7 @@
 
 #include "clients/mysql/connection.h"
 #include "connectors/mysql/definition.h"
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "clients/mysql/connection.h"
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

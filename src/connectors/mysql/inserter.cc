@@ -84,7 +84,10 @@ std::optional<ServerError> Inserter::send(const WireRows& rows, std::size_t begi
     // Connections that share a staging table deadlock only over keys that its collation equates.
     if (error.number() == ER_LOCK_DEADLOCK && load_.connections > 1) throw Restart();
     if (!blames_a_row(error)) throw;
-    if (is_clash(error, load_) && !load_.settles_clashes) throw Restart();
+    // The server looks for a duplicate first, so an orphan out of its turn might yet be superseded.
+    const bool orphan =
+        error.number() == ER_NO_REFERENCED_ROW_2 && load_.on_duplicate != Duplicates::reject;
+    if ((orphan || is_clash(error, load_)) && !load_.settles_clashes) throw Restart();
     return error;
   }
   // The server has kept what it warned about, and only a savepoint can take that back.

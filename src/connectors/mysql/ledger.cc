@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "connectors/mysql/table.h"
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

@@ -96,9 +96,9 @@ class Planner {
     check_primary_key();
     const bool overwrites = now_.mode == Mode::overwrite;
     choice_.replaces = overwrites || !has_more_rows_than(session_, 0);
-    load_.keeps_old_rows = !choice_.replaces;
     choice_.swaps = chooses_swap();
     if (choice_.swaps) return;
+    load_.keeps_old_rows = !overwrites;
     if (overwrites) refuse_cascades(session_);
     // Small jobs go in the job's order anyway, and need not ask.
     if (large_ || now_.lessons.quick_failed) triggers_ = find_triggers(session_);

@@ -57,7 +57,6 @@ std::string message_of(const ServerError& error, const Load& load) {
 
 std::vector<std::string> names_in(const std::string& message, const ServerError& error,
                                   const Load& load) {
-  if (const Index* index = clashing_index(error, load)) return index->columns;
   if (const std::size_t key = message.find("FOREIGN KEY ("); key != std::string::npos) {
     return quoted_parts(message.substr(key, message.find(" REFERENCES ") - key), '`');
   }
@@ -80,6 +79,22 @@ std::vector<std::string> names_in(const std::string& message, const ServerError&
     }
   }
   return names;
+}
+
+Reject reject_values(const Load& load, const Batch& batch, std::size_t row,
+                     const std::vector<std::string>& columns, const std::string& reason) {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (std::size_t at = 0; at < load.columns.size(); ++at) {
+    if (std::ranges::count(columns, load.columns[at].name) == 0) continue;
+    names.push_back(load.columns[at].name);
+    const Column& column = batch.columns[at];
+    values.push_back(column.is_null(row) ? "NULL" : dray::quoted(text_of(column, row)));
+  }
+  if (values.empty()) values.emplace_back("the row");
+  return {.place = batch.places[row],
+          .column = fmt::to_string(fmt::join(names, ", ")),
+          .reason = fmt::format("{} {}", fmt::join(values, ", "), reason)};
 }
 
 }  // namespace
@@ -107,40 +122,20 @@ std::optional<ServerError> find_warning(Connection& connection, const Load& load
   return std::nullopt;
 }
 
-Reject reject_of(const Load& load, const Batch& batch, std::size_t row,
-                 const std::vector<std::size_t>& columns, const std::string& reason) {
-  std::vector<std::string> names;
-  std::vector<std::string> values;
-  for (const std::size_t at : columns) {
-    names.push_back(load.columns[at].name);
-    const Column& column = batch.columns[at];
-    values.push_back(column.is_null(row) ? "NULL" : dray::quoted(text_of(column, row)));
-  }
-  if (values.empty()) values.emplace_back("the row");
-  return {.place = batch.places[row],
-          .column = fmt::to_string(fmt::join(names, ", ")),
-          .reason = fmt::format("{} {}", fmt::join(values, ", "), reason)};
+Reject reject_duplicate(const Load& load, const Batch& batch, std::size_t row, const Index& key) {
+  Reject reject = reject_values(load, batch, row, key.columns,
+                                "is a duplicate in the key " + dray::quoted(key.name));
+  reject.hint =
+      "keep one row per key with -w on_duplicate=first or last (an existing row always stays)";
+  return reject;
 }
 
 Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const ServerError& error) {
+  if (is_clash(error, load))
+    return reject_duplicate(load, batch, row, *clashing_index(error, load));
   const std::string message = message_of(error, load);
-  const std::vector<std::string> names = names_in(message, error, load);
-  std::vector<std::size_t> columns;
-  for (std::size_t at = 0; at < load.columns.size(); ++at) {
-    if (std::ranges::count(names, load.columns[at].name) > 0) columns.push_back(at);
-  }
-  if (!is_clash(error, load)) {
-    return reject_of(load, batch, row, columns,
-                     fmt::format("is refused: {} (MySQL error {})", message, error.number()));
-  }
-  Reject reject = reject_of(
-      load, batch, row, columns,
-      fmt::format("is a duplicate in the key {}", dray::quoted(clashing_index(error, load)->name)));
-  reject.hint =
-      load.keeps_old_rows
-          ? "an append never changes existing rows; -w on_duplicate=first skips duplicates"
-          : kDuplicateHint;
-  return reject;
+  return reject_values(load, batch, row, names_in(message, error, load),
+                       fmt::format("is refused: {} (MySQL error {})", message, error.number()));
 }
 
 }  // namespace dray::mysql

@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "clients/mysql/connection.h"
 #include "connectors/mysql/load.h"
@@ -19,14 +17,8 @@ bool is_clash(const ServerError& error, const Load& load);
 // The last statement's first warning. A generated column may round what it computes.
 std::optional<ServerError> find_warning(Connection& connection, const Load& load);
 
-// Names the row's values in `columns`, and goes on with `reason`.
-Reject reject_of(const Load& load, const Batch& batch, std::size_t row,
-                 const std::vector<std::size_t>& columns, const std::string& reason);
-
-// Names the columns that the server's message points to.
+// These name the columns that the key, or the server's message, points to, and their values.
+Reject reject_duplicate(const Load& load, const Batch& batch, std::size_t row, const Index& key);
 Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const ServerError& error);
-
-inline constexpr const char* kDuplicateHint =
-    "keep one row per key with -w on_duplicate=first or last";
 
 }  // namespace dray::mysql

@@ -9,7 +9,7 @@
 #include "connectors/mysql/options.h"
 #include "connectors/mysql/planner.h"
 #include "connectors/mysql/writer.h"
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

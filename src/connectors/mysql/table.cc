@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
+#include "dray/text.h"
 
 namespace dray::mysql {
 namespace {

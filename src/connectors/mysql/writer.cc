@@ -88,7 +88,6 @@ std::string_view bytes_of(const Column& column, std::size_t row, std::size_t wid
 struct Outcome {
   std::uint64_t written = 0;
   std::uint64_t superseded = 0;
-  std::vector<Reject> rejects;
   std::vector<std::string> losers;
   bool twin_could_win = false;  // A row was refused whose twin, if it had one, might have passed.
 };
@@ -178,10 +177,7 @@ class TableWriter final : public Writer {
       } else if (load_.on_duplicate != Duplicates::reject) {
         ++receipt_.rows_superseded;
       } else {
-        Reject reject =
-            reject_of(load_, batch, row, load_.sort_key, "is a duplicate in the key 'PRIMARY'");
-        reject.hint = kDuplicateHint;
-        attempt_.reject(std::move(reject));
+        attempt_.reject(reject_duplicate(load_, batch, row, load_.definition.indexes.at(0)));
       }
     }
     if (kept.size() == batch.rows()) return;
@@ -244,7 +240,7 @@ class TableWriter final : public Writer {
                  (last ? load_.pass == Pass::careful : load_.on_duplicate == Duplicates::first)) {
         ++outcome.superseded;
       } else {
-        outcome.rejects.push_back(reject_of(load_, rows.batch(), row, error));
+        attempt_.reject(reject_of(load_, rows.batch(), row, error));
       }
     };
     std::size_t begin = 0;
@@ -263,7 +259,6 @@ class TableWriter final : public Writer {
     receipt_.rows_superseded += outcome.superseded;
     twin_could_win_ |= outcome.twin_could_win;
     restart_if_twin_could_win();
-    for (const Reject& reject : outcome.rejects) attempt_.reject(reject);
     for (const std::string& row : outcome.losers) lessons_.losers->add(row);
   }
 
