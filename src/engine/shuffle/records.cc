@@ -1,6 +1,7 @@
 #include "engine/shuffle/records.h"
 
-#include <optional>
+#include <array>
+#include <span>
 
 namespace dray {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 // The size of a list or map is its number of elements.
 constexpr std::uint8_t kLong = 255;
 constexpr std::size_t kMostTagBytes = 5;
+// Fixed-width values are all copied at this width, into the padding or under the next value.
+constexpr std::size_t kWidest = 32;
 
 char* put_size(char* out, std::size_t size) {
   if (size + 1 < kLong) return store(out, static_cast<std::uint8_t>(size + 1));
@@ -26,31 +29,52 @@ bool get_size(const char*& in, std::size_t& size) {
   return tag != 0;
 }
 
-void put_nested(Bytes& out, const Column& column, std::size_t row);
-
-inline void put_value(Bytes& out, const Column& column, std::size_t width, std::size_t row) {
-  if (column.is_null(row)) {
-    out.append_value(std::uint8_t{0});
-  } else if (column.type.is_nested()) {
-    put_nested(out, column, row);
-  } else {
-    const std::string_view value =
-        width == 0 ? column.text(row) : std::string_view(column.values.data() + row * width, width);
-    char* end = put_size(out.room(kMostTagBytes + value.size()), value.size());
-    out.resize(copy_padded(end, value.data(), value.size()) - out.data());
+// Writes one column's values.
+class ColumnEncoder {
+ public:
+  explicit ColumnEncoder(const Column& column) : column_(&column), width_(column.type.width()) {
+    for (const Column& child : column.children) children_.emplace_back(child);
   }
-}
 
-void put_nested(Bytes& out, const Column& column, std::size_t row) {
-  const bool record = column.type.kind == Kind::record;
-  const std::size_t first = record ? row : column.offset(row);
-  const std::size_t count = record ? 1 : column.offset(row + 1) - first;
-  const char* end = put_size(out.room(kMostTagBytes), count);
-  out.resize(end - out.data());
-  for (const Column& child : column.children) {
-    for (std::size_t i = 0; i < count; ++i) put_value(out, child, child.type.width(), first + i);
+  // For all of its values together.
+  std::size_t most_bytes() const {
+    const Column& column = *column_;
+    std::size_t total = column.rows * (children_.empty() ? 1 : kMostTagBytes);
+    for (const ColumnEncoder& child : children_) total += child.most_bytes();
+    const std::size_t values = column.type.is_bytes() && column.rows > 0
+                                   ? column.offset(column.rows) - column.offset(0)
+                                   : column.rows * width_;
+    return total + values + values / (kLong - 1) * kMostTagBytes;
   }
-}
+
+  [[gnu::always_inline]] char* put(char* out, std::size_t row) const {
+    const Column& column = *column_;
+    if (column.is_null(row)) return store(out, std::uint8_t{0});
+    if (width_ != 0) {
+      std::memcpy(out + 1, column.values.data() + row * width_, kWidest);
+      return store(out, static_cast<std::uint8_t>(width_ + 1)) + width_;
+    }
+    if (column.type.is_nested()) return put_nested(out, row);
+    const std::string_view text = column.text(row);
+    return copy_padded(put_size(out, text.size()), text.data(), text.size());
+  }
+
+ private:
+  [[gnu::noinline]] char* put_nested(char* out, std::size_t row) const {
+    const bool record = column_->type.kind == Kind::record;
+    const std::size_t first = record ? row : column_->offset(row);
+    const std::size_t count = record ? 1 : column_->offset(row + 1) - first;
+    out = put_size(out, count);
+    for (const ColumnEncoder& child : children_) {
+      for (std::size_t i = 0; i < count; ++i) out = child.put(out, first + i);
+    }
+    return out;
+  }
+
+  const Column* column_;
+  std::size_t width_;
+  std::vector<ColumnEncoder> children_;
+};
 
 void get_into(const char*& in, const Type& type, ColumnBuilder& builder) {
   std::size_t size = 0;
@@ -69,93 +93,98 @@ void get_into(const char*& in, const Type& type, ColumnBuilder& builder) {
   }
 }
 
-// Reads one column's values. Flat types bypass ColumnBuilder, as the number of rows is known.
-class ColumnDecoder {
- public:
-  ColumnDecoder(const Type& type, std::size_t rows) : type_(&type), width_(type.width()) {
-    if (type.is_nested()) nested_.emplace(type);
-    if (type.is_bytes()) store(offsets_.extend((rows + 1) * sizeof(std::int32_t)), std::int32_t{0});
-    values_.room(rows * std::max<std::size_t>(width_, 8));
-  }
+// These read the value at each cursor, and move the cursor past it.
 
-  void get(const char*& in, std::size_t row) {
-    if (nested_) [[unlikely]] {
-      get_into(in, *type_, *nested_);
-      return;
-    }
+Column get_nested(std::span<const char*> cursors, const Type& type) {
+  ColumnBuilder builder(type);
+  for (const char*& in : cursors) get_into(in, type, builder);
+  return builder.finish();
+}
+
+Column get_fixed(std::span<const char*> cursors, const Type& type) {
+  static constexpr std::array<char, kWidest> kZeros{};
+  const std::size_t width = type.width();
+  ValidityBuilder validity;
+  Bytes values;
+  char* out = values.extend(cursors.size() * width);
+  for (std::size_t row = 0; row < cursors.size(); ++row, out += width) {
+    const char* in = cursors[row];
+    const bool null = *in == 0;
+    if (null) validity.set_null(row);
+    std::memcpy(out, null ? kZeros.data() : in + 1, kWidest);
+    cursors[row] = in + 1 + (null ? 0 : width);
+  }
+  return {type, cursors.size(), validity.finish(cursors.size()), {}, values.finish()};
+}
+
+Column get_text(std::span<const char*> cursors, const Type& type) {
+  ValidityBuilder validity;
+  Bytes offsets;
+  char* next_offset = store(offsets.extend((cursors.size() + 1) * sizeof(std::int32_t)), 0);
+  std::size_t total = 0;
+  for (std::size_t row = 0; row < cursors.size(); ++row) {
     std::size_t size = 0;
-    if (get_size(in, size)) {
-      copy_padded(values_.extend(size), in, size);
-      in += size;
+    if (get_size(cursors[row], size)) {
+      total += size;
     } else {
-      validity_.set_null(row);
-      std::memset(values_.extend(width_), 0, 32);
+      validity.set_null(row);
     }
-    if (width_ == 0) {
-      store(offsets_.data() + (row + 1) * sizeof(std::int32_t),
-            static_cast<std::int32_t>(values_.size()));
-    }
+    next_offset = store(next_offset, static_cast<std::int32_t>(total));
   }
-
-  Column finish(std::size_t rows) {
-    if (nested_) return nested_->finish();
-    return {*type_, rows, validity_.finish(rows), offsets_.finish(), values_.finish()};
+  Column column{type, cursors.size(), validity.finish(cursors.size()), offsets.finish()};
+  const auto* ends = column.offsets.as<std::int32_t>();
+  Bytes values;
+  char* out = values.extend(total);
+  for (std::size_t row = 0; row < cursors.size(); ++row) {
+    const auto size = static_cast<std::size_t>(ends[row + 1] - ends[row]);
+    out = copy_padded(out, cursors[row], size);
+    cursors[row] += size;
   }
-
- private:
-  const Type* type_;
-  std::size_t width_;
-  Bytes values_;
-  Bytes offsets_;
-  ValidityBuilder validity_;
-  std::optional<ColumnBuilder> nested_;
-};
+  column.values = values.finish();
+  return column;
+}
 
 }  // namespace
 
 Buffer encode_records(const Batch& batch, std::size_t columns, const RecordKeys& keys) {
   constexpr std::size_t kKeyExtra = Record::kPartitionBytes + Record::kPositionBytes;
   constexpr std::size_t kFixed = Record::kHeaderBytes + kKeyExtra + sizeof(Place);
-  std::vector<std::size_t> widths;
-  std::size_t expected = keys.keys.values.size() + batch.rows() * (kFixed + columns);
+  std::vector<ColumnEncoder> encoders;
+  std::size_t most_bytes = keys.keys.values.size() + batch.rows() * kFixed;
   for (std::size_t i = 0; i < columns; ++i) {
-    widths.push_back(batch.columns[i].type.width());
-    expected += batch.columns[i].bytes() - batch.columns[i].offsets.size();
+    most_bytes += encoders.emplace_back(batch.columns[i]).most_bytes();
   }
-  Bytes out(expected + kPadding);
+  Bytes records(most_bytes);
+  char* out = records.data();
   for (std::size_t row = 0; row < batch.rows(); ++row) {
-    const std::size_t start = out.size();
+    char* start = out;
     const std::string_view key = keys.keys.text(row);
     const std::uint64_t position = keys.first_position + row;
-    char* next = out.extend(kFixed + key.size()) + sizeof(std::uint32_t);
-    next = store(next, static_cast<std::uint32_t>(key.size() + kKeyExtra));
-    next = store(next, __builtin_bswap16(keys.partitions.empty() ? 0 : keys.partitions[row]));
-    next = copy_padded(next, key.data(), key.size());
-    next = store(next, __builtin_bswap64(keys.reversed ? ~position : position));
-    store(next, batch.places[row]);
-    for (std::size_t i = 0; i < columns; ++i) put_value(out, batch.columns[i], widths[i], row);
-    store(out.data() + start, static_cast<std::uint32_t>(out.size() - start));
+    out = store(out + sizeof(std::uint32_t), static_cast<std::uint32_t>(key.size() + kKeyExtra));
+    out = store(out, __builtin_bswap16(keys.partitions.empty() ? 0 : keys.partitions[row]));
+    out = copy_padded(out, key.data(), key.size());
+    out = store(out, __builtin_bswap64(keys.reversed ? ~position : position));
+    out = store(out, batch.places[row]);
+    for (const ColumnEncoder& encoder : encoders) out = encoder.put(out, row);
+    store(start, static_cast<std::uint32_t>(out - start));
   }
-  return out.finish();
+  records.resize(out - records.data());
+  return records.finish();
 }
 
+// A column at a time, since within one record each value's place depends on the one before.
 Batch decode_records(const Buffer& records, const Schema& schema) {
-  std::size_t rows = 0;
-  for_each_record(records, [&](Record) { ++rows; });
-  std::vector<ColumnDecoder> decoders;
-  decoders.reserve(schema.size());
-  for (const Field& field : schema) decoders.emplace_back(field.type, rows);
-
-  Batch batch{.places = std::vector<Place>(rows)};
-  std::size_t row = 0;
+  Batch batch;
+  std::vector<const char*> cursors;
   for_each_record(records, [&](Record record) {
-    const char* in = record.key().data() + record.key().size();
-    batch.places[row] = load<Place>(in);
-    in += sizeof(Place);
-    for (ColumnDecoder& decoder : decoders) decoder.get(in, row);
-    ++row;
+    const char* place = record.key().data() + record.key().size();
+    batch.places.push_back(load<Place>(place));
+    cursors.push_back(place + sizeof(Place));
   });
-  for (ColumnDecoder& decoder : decoders) batch.columns.push_back(decoder.finish(rows));
+  for (const auto& [name, type, nullable] : schema) {
+    const auto get_flat = type.is_bytes() ? get_text : get_fixed;
+    batch.columns.push_back(type.is_nested() ? get_nested(cursors, type) : get_flat(cursors, type));
+  }
   return batch;
 }
 

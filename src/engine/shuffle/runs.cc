@@ -68,7 +68,7 @@ std::vector<Entry> sorted_entries(const std::vector<Buffer>& unsorted) {
 }
 
 // Adds the record unless the block is full or of another partition.
-bool add_record(Bytes& block, Record record, std::size_t block_bytes) {
+inline bool add_record(Bytes& block, Record record, std::size_t block_bytes) {
   const std::string_view bytes = record.bytes();
   if (block.empty()) {
     block.room(std::max(block_bytes, bytes.size()));
@@ -162,7 +162,7 @@ void Merger::advance(std::uint32_t run, std::size_t bytes) {
   cursor.prefix = Record(cursor.record).prefix();
 }
 
-bool Merger::before(std::uint32_t left, std::uint32_t right) const {
+inline bool Merger::before(std::uint32_t left, std::uint32_t right) const {
   const Cursor& first = cursors_[left];
   const Cursor& second = cursors_[right];
   if (first.prefix != second.prefix) [[likely]] {
