@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from decimal import Decimal
 from pathlib import Path
 
@@ -133,13 +134,40 @@ def test_bad_lines_are_rejected_with_line_and_record_at_any_split_size(dray, spl
         assert BAD_LINES[bad["record"]] in bad["reason"]
 
 
+def is_record(line):
+    def refuse(word):
+        raise ValueError(word)
+
+    try:
+        return isinstance(json.loads(line, parse_constant=refuse), dict)
+    except ValueError:
+        return False
+
+
+def test_damaged_lines_are_judged_as_python_judges_them(dray):
+    whole = '{"a":[-10.5e+3,{"b":[true,null,[]],"c":{}},"x\\n\\"y"],"d":0}'
+    chance = random.Random(1)
+    lines = [whole]
+    for _ in range(20_000):
+        line = list(whole)
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(line))
+            line[at : at + chance.randint(0, 2)] = chance.choice(["", *'{}[]",:\\ \t0-.eu\0'])
+        lines.append("".join(line))
+    flags = ["--rejects", "bad.jsonl", "--max-rejects", len(lines)]
+    result = dray("copy", save("in.jsonl", "\n".join(lines)), "-", *flags)
+    assert [bad["record"] for bad in rejects()] == [line for line in lines if not is_record(line)]
+    assert present(result.text) == present("\n".join(filter(is_record, lines)))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ('[{"a":1},{"a":2}]', "one JSON array"),
         ('[\n{"a":1},\n{"a":2}\n]\n', "one JSON array"),
         ('{\n  "a": 1\n}\n', "pretty-printed"),
-        ("a,b\n1,2\n", "not JSON"),
+        ("a,b\n1,2\n", "not a JSON object"),
+        ('{"a":1}\r{"a":2}\r', "CR alone"),
         ("{}\n{}\n", "no keys"),
         (b'{"a":"caf\xe9"}\n', "encoding"),
         ('{"a":' + "[" * 100_000 + "]" * 100_000 + "}", "limit of 256"),

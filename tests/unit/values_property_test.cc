@@ -139,6 +139,7 @@ TEST(Guess, FindsTheTypeThatLosesNothing) {
       {{"1", "007"}, "VARCHAR"},
       {{"+15551234567"}, "VARCHAR"},
       {{"-0"}, "VARCHAR"},
+      {{"Nan"}, "VARCHAR"},
       {{"12e345678901"}, "VARCHAR"},
       {{"0e462097"}, "VARCHAR"},
       {{"1", ""}, "VARCHAR"},
@@ -167,6 +168,7 @@ TEST(Guess, EvidenceSettlesSpellingsAndNotesExplainNearMisses) {
       {{"1", "NA"}, "-r null=NA", false},
       {{"01/02/2024"}, "-r date_format=", true},
       {{"31/12/2024", "12/31/2024"}, "others with the month", false},
+      {{"1.000000000000000056e-01"}, "x::double", false},
       {{"1,234"}, "-r decimal_separator=,", true},
       {{"1,234.50", "7.25"}, "thousands", false}};
   for (const auto& [texts, note, undecided] : misses) {

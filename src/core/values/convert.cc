@@ -169,12 +169,14 @@ Column convert_children(const Column& column, const Type& type, bool unpacked, R
   Column out = retyped(column, type);
   for (std::size_t i = 0; i < type.children.size(); ++i) {
     const Field& field = type.children[i];
-    const Column& child = column.children[find_field(column.type.children, field.name).value_or(i)];
+    const bool in_place = type.kind != Kind::record || column.type.children[i].name == field.name;
+    const Column& child =
+        column.children[in_place ? i : *find_field(column.type.children, field.name)];
     Refusals refused;
     if (type.kind == Kind::map) {
       Column entries = child;
-      for (std::size_t j = 0; j < 2; ++j)
-        entries.type.children[j].name = field.type.children[j].name;
+      entries.type.children[0].name = field.type.children[0].name;
+      entries.type.children[1].name = field.type.children[1].name;
       out.children[i] = convert_children(entries, field.type, unpacked, refused);
     } else if (unpacked && child.type.kind == Kind::json && field.type.kind != Kind::json) {
       out.children[i] = from_json(child, field.type, refused);
@@ -200,9 +202,8 @@ Column from_json(const Column& documents, const Type& type, Refusals& refusals) 
 
 bool same_shape(const Type& from, const Type& to) {
   if (from.kind != to.kind || from.children.size() != to.children.size()) return false;
-  return to.kind != Kind::record || std::ranges::all_of(to.children, [&](const Field& member) {
-           return find_field(from.children, member.name).has_value();
-         });
+  return to.kind != Kind::record ||
+         std::ranges::is_permutation(names_of(from.children), names_of(to.children));
 }
 
 // `refusals` starts empty. What a refused row holds in the result is not defined.

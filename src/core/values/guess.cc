@@ -34,6 +34,7 @@ enum Sign : std::uint16_t {
   kMonthFirst = 1 << 6,
   kEitherOrder = 1 << 7,
   kShortYear = 1 << 8,
+  kDigits = 1 << 9,
 };
 
 }  // namespace
@@ -57,13 +58,16 @@ struct ColumnEvidence {
   bool add_quickly(std::string_view text) {
     if (PlainNumber number; may_be(kPointNumbers) && !may_be(kMoments)) {
       if (!read_plain_number(text, '.', number) || !numbers.add_quickly(number)) return false;
+      signs |= kDigits;
       if (number.fraction > 0) readings &= ~kCommaNumbers;
       return true;
     }
     if (readings != kMoments || !moments.reads_iso()) return false;
-    Moment moment{.has_time = text.size() == kIsoTimestampSize};
+    Moment moment{.has_time = text.size() >= kIsoTimestampSize};
     const bool read = moment.has_time
-                          ? read_iso_timestamp(text.data(), moment.civil)
+                          ? read_iso_timestamp(text.data(), moment.civil) &&
+                                (text.size() == kIsoTimestampSize ||
+                                 read_after_seconds(text.substr(kIsoTimestampSize), moment))
                           : text.size() == kIsoDateSize && read_iso_date(text.data(), moment.civil);
     if (read) add_moment(moment);
     return read;
@@ -94,6 +98,7 @@ struct ColumnEvidence {
     if (!number) return has_thousands_separators(text) ? kGroupedNumbers : 0;
     if (!number->is_guessable()) return 0;
     numbers.add(*number);
+    signs |= kDigits;
     if (!number->has_point) return kNumbers;
     if (comma && !has_thousands_separators(text)) signs |= kSureComma;
     return (comma ? kCommaNumbers : kPointNumbers) | kGroupedNumbers;
@@ -165,9 +170,11 @@ struct ColumnEvidence {
       guess.undecided = true;
       return;
     }
-    guess.type = numbers.type();
+    if (saw(kDigits)) guess.type = numbers.type();  // Nan and Inf alone may be words.
     if (guess.type.kind == Kind::string) {
       guess.undecided = !numbers.saw(NumberEvidence::kNoFloat);
+      if (!guess.undecided)
+        guess.note = fmt::format("no type keeps all its numbers: {}", kRoundingHint);
     } else if (!may_be(kPointNumbers)) {
       guess.spelling.decimal_separator = ',';
     }

@@ -65,6 +65,8 @@ std::string hint_of(Problem problem, std::string_view text, const Spelling& spel
       return std::string(kDateOrderHint);
     case Problem::short_year:
       return std::string(kShortYearHint);
+    case Problem::rounding:
+      return type.kind == Kind::float64 ? std::string(kRoundingHint) : "";
     case Problem::skipped_time:
     case Problem::repeated_time:
       return "write the time with its offset, or pass a fixed offset as -r time_zone";

@@ -57,6 +57,8 @@ inline constexpr std::string_view kShortYearHint =
     "say how the dates are written, as in -r date_format=%d/%m/%y";
 inline constexpr std::string_view kDecimalCommaHint =
     "pass -r decimal_separator=, if the comma marks the decimals";
+inline constexpr std::string_view kRoundingHint =
+    "to round, cast the text in a step, as in --select \"* replace (x::double as x)\"";
 inline constexpr std::string_view kGroupingHint =
     "remove thousands separators, as in --select \"* replace (replace(price, ',', '') as price)\"";
 

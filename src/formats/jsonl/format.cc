@@ -54,6 +54,10 @@ void refuse_other_json(const text::TextInput& input) {
     throw Error(Code::bad_input, input.name(), "it is one JSON array, not an object on each line",
                 "convert it first, as with jq -c '.[]'");
   }
+  if (!valid && first.find("}\r{") != std::string_view::npos) {
+    throw Error(Code::bad_input, input.name(), "its lines end in CR alone, not in LF or CRLF",
+                "convert it first, as with tr '\\r' '\\n'");
+  }
   if (first.starts_with('{') && !valid && trimmed(rest).starts_with('"')) {
     throw Error(Code::bad_input, input.name(),
                 "it is pretty-printed JSON, whose objects span several lines",

@@ -29,12 +29,12 @@ void check_key_count(std::size_t count, const text::TextInput& input, std::uint6
 }
 
 std::optional<Reject> RecordParser::parse(std::string_view line, std::uint64_t number) {
-  const JsonError error = reader_.read(line);
-  if (error != JsonError::none) return refusal(error, number);
-  if (reader_.root().kind != values::JsonKind::object) {
+  if (!line.starts_with('{') && !trimmed(line).starts_with('{')) {
     return Reject{.reason = dray::quoted(line) + " is not a JSON object",
                   .hint = "each line must be one object, as in {\"id\": 1}"};
   }
+  const JsonError error = reader_.read(line);
+  if (error != JsonError::none) return refusal(error, number);
   check_key_count(reader_.parts().size(), input_, number);
   if (const std::optional<std::string_view> repeated = sort_members()) {
     return Reject{.column = std::string(*repeated),
