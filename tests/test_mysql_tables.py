@@ -152,11 +152,13 @@ def test_generated_invisible_and_defaulted_columns(dray, mysql, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_generated_ids_follow_the_input(dray, mysql, method):
     mysql.sql("create table t (id int auto_increment primary key, v int unique) auto_increment=10")
+    mysql.sql("alter table t add pad text invisible")
     values = [n * 7919 % 5003 for n in range(5003)]
-    dray("copy", write_csv("v", [[v] for v in values]), mysql.url(), *written(method=method))
+    source = write_csv("v,pad", [(v, "x" * 1000) for v in values])
+    dray("copy", source, mysql.url(), *written(method=method))
     assert mysql.rows() == list(enumerate(values, 10))
 
-    source = write_csv("id,v", [(9000, 1), (None, 2), (0, 3), (9500, 4), (None, 5)])
+    source = write_csv("id,v", [(90_000, 1), (None, 2), (0, 3), (95_000, 4), (None, 5)])
     dray("copy", source, mysql.url(), *written(method=method, mode="overwrite"))
     rows = mysql.rows()
     assert [v for _, v in rows] == [3, 1, 2, 4, 5] and rows[0] == (0, 3)
@@ -288,3 +290,12 @@ def test_the_binary_log_holds_the_rows(dray, mysql):
     events = mysql.sql(f"show binlog events in '{log}' from {start}")
     staged = [n for n, event in enumerate(events) if event[5].endswith("_new)")]
     assert staged and events[staged[0] + 1][2] == "Write_rows"
+
+
+def test_inputs_without_rows(dray, mysql):
+    Path("empty.csv").touch()
+    assert "columns" in dray("copy", "empty.csv", mysql.url(), status=1).stderr
+    dray("copy", write_csv("id,v", []), mysql.url())
+    dray("copy", "empty.csv", mysql.url())
+    assert [row[0] for row in mysql.sql("show columns from t")] == ["id", "v"]
+    assert mysql.rows() == [] and mysql.tables() == ["t"]

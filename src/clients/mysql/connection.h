@@ -10,7 +10,7 @@
 #include "clients/mysql/login.h"
 #include "dray/error.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming)
 
 namespace dray::mysql {
 

@@ -9,7 +9,7 @@
 #include "clients/mysql/connection.h"
 #include "dray/buffer.h"
 
-struct st_mysql_stmt;
+struct st_mysql_stmt;  // NOLINT(readability-identifier-naming)
 
 namespace dray::mysql {
 

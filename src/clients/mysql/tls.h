@@ -2,7 +2,7 @@
 
 #include "clients/mysql/login.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming)
 
 namespace dray::mysql {
 

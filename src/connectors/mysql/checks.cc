@@ -313,7 +313,8 @@ Checks::Checks(Connection& connection, std::vector<TableColumn> columns, std::si
     : columns_(std::move(columns)), max_packet_(max_packet) {
   for (const TableColumn& column : columns_) {
     const std::string charset = column.charset();
-    if (charset.empty() || charset == "utf8mb4" || repertoires_.contains(charset)) continue;
+    const bool complete = charset.empty() || charset == "utf8mb4" || charset == "binary";
+    if (complete || repertoires_.contains(charset)) continue;
     repertoires_[charset] = charset == "utf8mb3" ? Repertoire{~std::bitset<0x10000>()}
                                                  : ask_repertoire(connection, charset);
   }

@@ -25,7 +25,10 @@ Inserter::Inserter(Connection& connection, const Load& load)
       most_rows_(std::max<std::size_t>(
           kValuesPerStatement / std::max<std::size_t>(load.columns.size(), 1), 1)),
       rows_at_once_(most_rows_) {
-  for (const TableColumn& column : load.columns) types_.push_back(wire_type_of(column.type));
+  std::vector<TableColumn> columns = load.columns;
+  if (load.first_id) columns.push_back(column_of(load.generated_id, "bigint unsigned", ""));
+  column_list_ = column_list(columns);
+  for (const TableColumn& column : columns) types_.push_back(wire_type_of(column.type));
 }
 
 void Inserter::insert(const WireRows& rows, std::size_t begin, std::size_t end,
@@ -107,9 +110,8 @@ std::optional<ServerError> Inserter::send(const WireRows& rows, std::size_t begi
 Statement& Inserter::statement_for(std::size_t rows) {
   if (const auto found = statements_.find(rows); found != statements_.end()) return found->second;
   const std::string row = fmt::format("({})", fmt::join(std::string(types_.size(), '?'), ","));
-  const std::string sql =
-      fmt::format("INSERT INTO {} ({}) VALUES {}", identifier(load_.table),
-                  column_list(load_.columns), fmt::join(std::vector(rows, row), ","));
+  const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES {}", identifier(load_.table),
+                                      column_list_, fmt::join(std::vector(rows, row), ","));
   return statements_.try_emplace(rows, connection_, sql, types_).first->second;
 }
 

@@ -35,6 +35,7 @@ class Inserter {
 
   Connection& connection_;
   const Load& load_;
+  std::string column_list_;
   std::vector<WireType> types_;
   std::size_t most_rows_;
   std::size_t rows_at_once_;  // Falls with each failure, and recovers with each success.

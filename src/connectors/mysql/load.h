@@ -41,6 +41,10 @@ struct Load {
   std::vector<std::string> generated_columns;
   std::string generated_id;  // An auto-increment column that the input leaves to the server.
 
+  // If set, the writer numbers the rows from here as the server would, so they need not go in
+  // order.
+  std::optional<std::uint64_t> first_id;
+
   Pass pass = Pass::quick;
   Duplicates on_duplicate = Duplicates::reject;
   std::vector<std::size_t> sort_key;  // The primary key, if rows come sorted by it.

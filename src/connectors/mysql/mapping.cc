@@ -60,7 +60,8 @@ Homes by_position(const SinkInput& input, const std::vector<TableColumn>& table,
   std::erase_if(homes, [](const TableColumn* home) { return home->generated; });
   if (homes.size() == fields) return homes;
 
-  Homes leading(homes.begin(), homes.begin() + std::ptrdiff_t(std::min(fields, homes.size())));
+  Homes leading = homes;
+  leading.resize(std::min(fields, homes.size()));
   if (leading.size() == fields && std::ranges::none_of(leading, &TableColumn::auto_increment)) {
     return leading;
   }

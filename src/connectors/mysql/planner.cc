@@ -170,15 +170,20 @@ class Planner {
 
   // Whether a row's fate or values may depend on the rows before it, keys aside.
   bool order_matters() const {
-    return !load_.generated_id.empty() || triggers_ == Triggers::some ||
+    return (!load_.generated_id.empty() && !load_.first_id) || triggers_ == Triggers::some ||
            load_.definition.refers_to_itself;
   }
 
   void go_quickly() {
     const Definition& definition = load_.definition;
     const bool last = load_.on_duplicate == Duplicates::last;
+    // Only in a staging table can no other client take an id.
+    if (choice_.swaps && large_ && !load_.generated_id.empty() &&
+        session_.connection().value("SELECT @@auto_increment_increment") == "1") {
+      load_.first_id = std::max<std::uint64_t>(definition.counter, 1);
+    }
     if (large_ && !order_matters()) {
-      load_.sort_key = primary_key_positions();
+      if (!load_.first_id) load_.sort_key = primary_key_positions();
       if (choice_.swaps) load_.connections = now_.options.count(kConnections);
     }
     load_.in_job_order = load_.sort_key.empty() && load_.connections == 1;

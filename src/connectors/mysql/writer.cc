@@ -112,6 +112,7 @@ class TableWriter final : public Writer {
       if (!load_.in_job_order) refuse_generated_ids(batch);
       if (load_.drops_twins) drop_twins(batch);
       if (batch.rows() == 0) return;
+      if (load_.first_id) add_ids(batch);
       run_bytes_ += batch.bytes();
       run_.push_back(std::move(batch));
       if (run_bytes_ >= load_.run_bytes) submit_run();
@@ -155,6 +156,12 @@ class TableWriter final : public Writer {
         if (batch.columns[at].is_null(row)) throw Restart();
       }
     }
+  }
+
+  void add_ids(Batch& batch) {
+    ColumnBuilder ids({.kind = Kind::uint64});
+    while (ids.rows() < batch.rows()) ids.append_value(*load_.first_id + ids_given_++);
+    batch.columns.push_back(ids.finish());
   }
 
   // The engine could drop these, but only here is it known whether the row that stays gets in.
@@ -270,6 +277,7 @@ class TableWriter final : public Writer {
   Receipt receipt_;
   std::vector<Batch> run_;
   std::size_t run_bytes_ = 0;
+  std::uint64_t ids_given_ = 0;
   std::vector<std::string> last_key_;
   bool dropped_twins_ = false;
   bool twin_could_win_ = false;
