@@ -346,6 +346,7 @@ const arrow::DataType& storage_of(const arrow::DataType& type) {
     case Id::EXTENSION:
       return storage_of(*as<arrow::ExtensionType>(type).storage_type());
     default:
+      // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no type is a temporary.
       return type;
   }
 }
