@@ -150,7 +150,7 @@ def test_an_unclosed_quote_fails_the_job_even_with_rejects(dray):
         ("x,y\n1,", "long", 2, "longer than"),
         ("", "long", 1, "longer than"),
         ("x,y\n1,2\n", ",,,,", 3, "limit"),
-        ("", "a,b,", 1, "16,384 fields"),
+        ("," * 20000, "\n", 1, "16,384 fields"),
     ],
 )
 def test_a_record_past_a_limit_is_refused(dray, start, filler, line, problem):

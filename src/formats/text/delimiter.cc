@@ -56,6 +56,13 @@ std::optional<Fit> fit_of(const Sample& sample, const KnownNames& names, std::si
   return fit;
 }
 
+std::size_t size_of_first_lines(const TextInput& input, char newline, Position start) {
+  const Sample lines =
+      take_sample(input, {{.newline = newline}}, start, input.settings().max_record_bytes);
+  if (lines.rows.empty()) check_first_record(input, lines);
+  return lines.text.size();
+}
+
 }  // namespace
 
 void KnownNames::add(std::string_view name) {
@@ -94,9 +101,7 @@ DelimiterGuess guess_delimiter(const TextInput& input, Dialect dialect, Position
   const std::string own = dialect.syntax.delimiter;
   // A wrong delimiter may see a quote that never closes, and must not make its trial read on and
   // on.
-  const std::size_t patience = take_sample(input, {{.newline = dialect.syntax.newline}}, start,
-                                           input.settings().max_record_bytes)
-                                   .text.size();
+  const std::size_t patience = size_of_first_lines(input, dialect.syntax.newline, start);
   std::vector<std::pair<Fit, std::string>> fits;
   for (const char candidate : kUsualDelimiters) {
     dialect.syntax.delimiter = {candidate};
