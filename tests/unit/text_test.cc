@@ -270,13 +270,29 @@ TEST(TextScan, EveryInstructionSetFindsTheSeparatorsOfTheReference) {
       RC_ASSERT(std::vector(tokens.newlines.begin(), tokens.newlines.end()) == newlines);
       RC_ASSERT(tokens.unclosed == reference.unclosed);
       RC_ASSERT(tokens.text_after_quote >= malformed);
-      RC_ASSERT(tokens.beyond_ascii == std::ranges::any_of(text, [](char c) { return c & 0x80; }));
       const Boundary boundary = last_boundary(text, dialect.syntax, set);
       RC_ASSERT(boundary.size == whole);
       RC_ASSERT(std::cmp_equal(boundary.lines, std::ranges::count(text.substr(0, whole), '\n')));
       RC_ASSERT(boundary.in_quotes == reference.unclosed);
     }
   });
+}
+
+TEST(TextScan, TheRunsBeyondAsciiAreUtf8IfTheTextIs) {
+  for (std::size_t before = 0; before < 2 * kLane; ++before) {
+    for (const std::size_t gap : {0, 1, 63, 64, 65, 128}) {
+      for (const std::string rest : {"\xB1\x89", "\xB1\x89\n", "\xB1", ""}) {
+        const std::string written =
+            std::string(before, 'a') + "\xE6" + std::string(gap, 'b') + rest;
+        const Buffer padded = Buffer::copy_of(written + "\x89");
+        for (const InstructionSet set : instruction_sets()) {
+          Tokenizer tokenizer({}, set);
+          const Tokens tokens = tokenizer.tokenize(padded.view().substr(0, written.size()));
+          ASSERT_EQ(is_utf8(tokens.beyond_ascii), is_utf8(written)) << before << ' ' << gap;
+        }
+      }
+    }
+  }
 }
 
 TEST(TextScan, EveryInstructionSetFindsBytes) {

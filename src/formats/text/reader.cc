@@ -145,7 +145,7 @@ class TextReader final : public Reader {
   // Only a record that the scan casts doubt on is looked at closely.
   void select_rows(std::string_view text, Batch& batch) {
     const bool passes_bytes = !layout_->dialect.is_delimited() && input_->charset().is_utf8();
-    has_bad_bytes_ = tokens_.beyond_ascii && !passes_bytes && !is_utf8(text);
+    has_bad_bytes_ = !passes_bytes && !is_utf8(tokens_.beyond_ascii);
     const bool doubtful = has_bad_bytes_ || tokens_.text_after_quote || tokens_.unclosed ||
                           layout_->fields > layout_->schema.size();
     const std::span<const std::uint32_t> separators = tokens_.separators;

@@ -150,8 +150,8 @@ std::uint32_t* room_for_positions(Bytes& list, std::size_t count) {
   return reinterpret_cast<std::uint32_t*>(list.room(count * sizeof(std::uint32_t)));
 }
 
-void end_at(Bytes& list, const std::uint32_t* end) {
-  list.resize(static_cast<std::size_t>(reinterpret_cast<const char*>(end) - list.data()));
+void end_at(Bytes& list, const void* end) {
+  list.resize(static_cast<std::size_t>(static_cast<const char*>(end) - list.data()));
 }
 
 std::span<const std::uint32_t> positions_in(const Bytes& list) {
@@ -205,6 +205,7 @@ Tokens Tokenizer::tokenize(std::string_view text, std::size_t batch_bytes) {
   const std::size_t stride = std::clamp(batch_bytes / 8 / kLane * kLane, kLane, kLongestStride);
   separators_.clear();
   newlines_.clear();
+  beyond_ascii_.clear();
   separators_.append_value(UINT32_MAX);
   Tokens tokens;
   std::size_t scanned = 0;
@@ -219,22 +220,25 @@ Tokens Tokenizer::tokenize(std::string_view text, std::size_t batch_bytes) {
 
   const bool in_quotes = with_marker(set_, syntax_, text, [&]<class Simd>(Simd, auto marker) {
     const char* const data = text.data();
-    Mask beyond_ascii = 0;
+    Mask in_run = 0;
     while (!is_enough() && scanned < text.size()) {
       std::uint32_t* separator = room_for_positions(separators_, stride);
       std::uint32_t* newline = room_for_positions(newlines_, stride);
+      char* run = beyond_ascii_.room(stride);
       const std::size_t end = std::min(scanned + stride, text.size());
       for_each_lane(std::exchange(scanned, end), end, [&](std::size_t at, Mask valid) {
         const Marks marks = marker.mark(data + at, valid);
-        beyond_ascii |= Simd::beyond_ascii(data + at) & valid;
+        const Mask high = Simd::beyond_ascii(data + at);
+        run = Simd::pick(run, data + at,
+                         (high | high << 1 | std::exchange(in_run, high >> 63)) & valid);
         separator = Simd::positions(marks.separators, static_cast<std::uint32_t>(at), separator);
         newline = Simd::positions(marks.record_ends, static_cast<std::uint32_t>(at), newline);
       });
       end_at(separators_, separator);
       end_at(newlines_, newline);
+      end_at(beyond_ascii_, run);
     }
     tokens.has_quotes = marker.saw_quotes();
-    tokens.beyond_ascii = beyond_ascii != 0;
     tokens.text_after_quote = marker.saw_text_after_quote();
     return marker.in_quotes();
   });
@@ -247,6 +251,9 @@ Tokens Tokenizer::tokenize(std::string_view text, std::size_t batch_bytes) {
     tokens.unclosed = in_quotes;
   }
   tokens.separators = positions_in(separators_).first(ended_separators(separators_, newlines_));
+  // A run that the scan stopped in lies past the records, and may end with half a character.
+  std::string_view& runs = tokens.beyond_ascii = beyond_ascii_.view();
+  while (scanned < text.size() && !runs.empty() && (runs.back() & 0x80) != 0) runs.remove_suffix(1);
   tokens.newlines = positions_in(newlines_);
   return tokens;
 }

@@ -43,9 +43,10 @@ struct Tokens {
   std::span<const std::uint32_t> newlines;  // Those of `separators` that end a record.
   std::size_t size = 0;                     // Of the records, with their line ends.
 
-  // These may also be set by the bytes that follow the records.
+  // These may also take in the bytes that follow the records.
   bool has_quotes = false;  // Or escapes.
-  bool beyond_ascii = false;
+  // The runs of bytes beyond ASCII, kept apart: UTF-8 if the text is, and far quicker to check.
+  std::string_view beyond_ascii;
   bool text_after_quote = false;  // Something other than a separator follows a closing quote.
 
   bool unclosed = false;  // The last record ends inside quotes.
@@ -66,6 +67,7 @@ class Tokenizer {
   InstructionSet set_;
   Bytes separators_;
   Bytes newlines_;
+  Bytes beyond_ascii_;
 };
 
 // Visits the positions in a text of any of a few bytes.

@@ -67,6 +67,11 @@ struct Portable {
     return end;
   }
   static void copy(char* to, const char* lane) { std::memcpy(to, lane, kLane); }
+  // Copies the bytes of the mask, and perhaps those before them. Returns the end.
+  static char* pick(char* to, const char* lane, Mask mask) {
+    copy(to, lane);
+    return to + std::bit_width(mask);
+  }
 };
 
 #ifdef __x86_64__
@@ -125,6 +130,10 @@ struct Avx512 : Avx2 {
   }
   [[DRAY_AVX512]] static void copy(char* to, const char* lane) {
     _mm512_storeu_si512(to, _mm512_loadu_si512(lane));
+  }
+  [[DRAY_AVX512]] static char* pick(char* to, const char* lane, Mask mask) {
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi8(mask, _mm512_loadu_si512(lane)));
+    return to + std::popcount(mask);
   }
 };
 
