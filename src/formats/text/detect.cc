@@ -290,7 +290,8 @@ class Detector {
   // is left out only where the file has some other trait that dray's own files never have.
   void settle_empty_rows() {
     if (layout_.fields == 1 && sample_.has_blank_lines && !layout_.schema.empty()) {
-      notes_.emplace_back("blank lines are rows, as the file has one column");
+      notes_.emplace_back(
+          "blank lines are rows, as the file has one column; -r skip= leaves out a title");
     }
     layout_.skips_empty_rows = options_->flag(kTrim);
     if (layout_.fields < 2 || layout_.skips_empty_rows) return;
