@@ -50,7 +50,12 @@ class Workbench(contextlib.ExitStack):
     def mysql(self) -> MySQLServer:
         os.environ["DRAY_MYSQL_BIN"] = str(tools("MYSQL_TOOLS") / "bin")
         server = MySQLServer(
-            "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=2G", "--local-infile=ON"
+            "--innodb-buffer-pool-size=2G",
+            "--innodb-redo-log-capacity=2G",
+            "--local-infile=ON",
+            # MySQL's own default, which some builds change.
+            "--character-set-server=utf8mb4",
+            "--collation-server=utf8mb4_0900_ai_ci",
         )
         return self.enter_context(server)
 
