@@ -21,6 +21,7 @@ export CCACHE_DIR := $(abspath $(TOOLS))/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export DRAY_MYSQL_BIN := $(MYSQL_TOOLS)/bin
+export RC_PARAMS ?= seed=1
 
 CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake
 PROGRAM := $(BUILD)/bin/dray
