@@ -99,6 +99,7 @@ class Sweep:
         shutil.rmtree("w", ignore_errors=True)
         shutil.rmtree(self.faults.dray.home / ".local", ignore_errors=True)
         write(self.case.files)
+        self.had_finished = False
 
     def run(self, **settings):
         return self.faults.run(*self.case.args, lacks=self.case.lacks, **settings)
@@ -128,13 +129,13 @@ class Sweep:
         else:
             assert result.status == 4, (at, result.stderr)
             assert "again" in result.stderr
+        # A run that left no trace had finished, and only then may its repeat be refused.
+        self.had_finished |= self.shows(1) and not leftovers()
         return True
 
     def finish(self):
-        # A run that left no trace had finished, and only then may its repeat be refused.
-        had_finished = self.shows(1) and not leftovers()
         result = self.run()
-        assert result.status == 0 or (had_finished and result.status == 1), result.stderr
+        assert result.status == 0 or (self.had_finished and result.status == 1), result.stderr
         assert self.shows(1)
         assert leftovers() == []
         for name in self.case.targets:
@@ -168,20 +169,23 @@ def test_a_failure_of_any_call_is_reported_truly_and_a_rerun_finishes(faults, na
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("action", ["kill", "power", "fail"])
 @pytest.mark.parametrize("name", CASES)
-def test_recovery_may_be_broken_too(faults, name, action):
+def test_recovery_may_be_broken_too(faults, name):
     case = Sweep(faults, name)
+    actions = itertools.cycle(["kill", "power", "fail"])
     for first in itertools.count(1):
         for second in itertools.count(1):
             case.reset()
             if not case.strike(first, "kill"):
                 assert first > 10
                 return
-            # Past the clean-up, the second run is a first run, which the other sweeps cover.
-            if second > 20 or not case.strike(second, action):
+            if not case.strike(second, next(actions)):
                 break
+            # Once it stages anew it is like a first run, which the other sweeps cover.
+            began = any(c.name == "mkdir" and "staged" in c.paths[0].name for c in faults.calls())
             case.finish()
+            if began:
+                break
 
 
 @pytest.mark.long

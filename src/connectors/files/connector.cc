@@ -6,30 +6,35 @@
 #include "connectors/files/source/file_source.h"
 
 namespace dray {
+namespace files {
+namespace {
+
+std::unique_ptr<Source> open_source(const Endpoint& source, const SourceContext& context) {
+  return open_file_source(locate(source.url), source.options, context);
+}
+
+std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& context) {
+  const Address address = locate(target.url);
+  const std::optional<FileInfo> found = address.system->info(address.path);
+  const bool is_stream = found && found->kind == FileInfo::Kind::stream;
+  return (is_stream ? open_stream_sink : open_staged_sink)(address, target.options, context);
+}
+
+}  // namespace
+}  // namespace files
 
 Connector files_connector() {
-  using namespace files;
   return {
       .name = "files",
       .summary =
           "A path, a glob, a file:// URL, or - for stdin or stdout. A folder is read with all that "
           "is in it. A target with an extension is one file; any other is a folder of parts.",
       .schemes = {"", "file"},
-      .read_options = read_options(),
-      .write_options = write_options(),
+      .read_options = files::read_options(),
+      .write_options = files::write_options(),
       .uses_formats = true,
-      .open_source =
-          [](const Endpoint& source, const SourceContext& context) {
-            return open_file_source(locate(source.url), source.options, context);
-          },
-      .open_sink =
-          [](const Endpoint& target, const SinkContext& context) {
-            const Address address = locate(target.url);
-            const auto found = address.system->info(address.path);
-            const bool is_stream = found && found->kind == FileInfo::Kind::stream;
-            return (is_stream ? open_stream_sink : open_staged_sink)(address, target.options,
-                                                                     context);
-          }};
+      .open_source = files::open_source,
+      .open_sink = files::open_sink};
 }
 
 }  // namespace dray

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kMostHeldOpen = 16;
 constexpr std::size_t kWriteBehindBytes = std::size_t{8} << 20;
 constexpr std::size_t kCompressorBytes = std::size_t{4} << 20;
+// A smaller batch, as from a tiny file, is encoded sooner than another thread wakes.
+constexpr std::size_t kWorthAThread = std::size_t{4} << 10;
 // Waiting for the disk takes no CPU, and a file system commits waiting files together.
 constexpr std::size_t kSyncThreads = 16;
 
@@ -139,7 +141,7 @@ class FileWriter final : public Writer {
   }
 
   void encode(Batch batch, std::vector<Share> shares) {
-    const std::size_t weight = batch.bytes() / usual_bytes();
+    const std::size_t bytes = batch.bytes();
     auto work = [this, batch = std::move(batch), shares = std::move(shares)] {
       std::vector<Encoded> parts;
       parts.reserve(shares.size());
@@ -149,7 +151,10 @@ class FileWriter final : public Writer {
       }
       return encode_now(std::move(parts));
     };
-    encoders_.submit(std::move(work), weight);
+    if (bytes >= kWorthAThread) return encoders_.submit(std::move(work), bytes / usual_bytes());
+    encoders_.drain();
+    const Workers::Step append = work();
+    append();
   }
 
   // Routed rows come sorted here, so a file is complete once the next begins.
