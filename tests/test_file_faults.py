@@ -381,6 +381,17 @@ def test_an_input_that_changed_since_an_interrupted_append_is_not_added_again(dr
     assert lines("w/out") == NEW
 
 
+def test_a_recovery_that_fails_half_way_says_that_rows_show(dray, faults):
+    write(OLD_FOLDER)
+    args = TO_FOLDER + APPEND
+    faults.run(*args, at=number_of(faults, "rename", args), action="kill")
+    assert lines("w/out") == OLD
+    faults.run(*args, at=3, action="fail", status=4)
+    assert lines("w/out") == OLD + NEW
+    dray(*args)
+    assert (lines("w/out"), leftovers()) == (OLD + NEW, [])
+
+
 def test_a_later_overwrite_clears_away_an_interrupted_run(dray, faults):
     faults.run(*TO_FILE, at=number_of(faults, "unlink", TO_FILE), action="kill")
     dray("copy", "-", "w/out.csv", "-w", "header=false", *OVERWRITE, stdin=b"6,c\n")

@@ -23,6 +23,12 @@ RunRecord record_of(const Target& target, const RunEntry& entry) {
   return run;
 }
 
+Error after_decision(const Error& error) {
+  return {Code::partial, error.where(), error.problem() + "; new rows may show already",
+          (error.hint().empty() ? "" : error.hint() + ", then ") +
+              "run the same command again to finish the job"};
+}
+
 }  // namespace
 
 std::string staged_file_name(const Target& target) {
@@ -37,7 +43,12 @@ void refuse_existing(const Target& target) {
 
 Publisher::Publisher(const Target& target, std::chrono::milliseconds timeout)
     : target_(target), system_(target.system), kept_(target), journal_(target, timeout) {
-  recover();
+  try {
+    recover();
+  } catch (const Error& error) {
+    if (std::ranges::none_of(journal_.entries(), &RunEntry::is_decided)) throw;
+    throw after_decision(error);
+  }
 }
 
 Publisher::~Publisher() {
@@ -105,8 +116,7 @@ void Publisher::publish() {
     // A network file system may report a failure for a rename that it did.
     if (was_renamed_into_place(target_, entry)) entry.step = Step::published;
     if (!entry.is_decided()) throw;
-    throw Error(Code::partial, error.where(), error.problem(),
-                "the new rows may show already; run the same command again to finish the job");
+    throw after_decision(error);
   }
 }
 
@@ -232,7 +242,7 @@ void Publisher::move_files(const std::string& from) {
       if (!system_.rename_new(join(from, file.name), path)) {
         throw Error(Code::conflict, path,
                     "another program made this file while dray was adding one of that name",
-                    "move it away, and run the job again");
+                    "move it away");
       }
     }
     system_.sync_folder(target_.path);
