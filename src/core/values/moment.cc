@@ -304,7 +304,7 @@ bool read_duration(std::string_view text, Seconds& out) {
   const bool negative = scanner.letter('-');
   std::int64_t hours = 0;
   if (!scanner.number(1, 12, hours) || !scanner.format(":%M")) return false;
-  if (!scanner.at_end() && !(scanner.format(":%S") && scanner.optional_fraction())) return false;
+  if (!scanner.at_end() && (!scanner.format(":%S") || !scanner.optional_fraction())) return false;
   out = {hours * 3600 + second_of_day(parts.civil), parts.civil.nanosecond};
   if (negative && out.nanos != 0) out = {out.whole + 1, static_cast<int>(kNanos) - out.nanos};
   if (negative) out.whole = -out.whole;

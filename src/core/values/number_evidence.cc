@@ -11,7 +11,7 @@ constexpr std::uint64_t kLargestSigned = std::numeric_limits<std::int64_t>::max(
 
 void NumberEvidence::add(const Number& number) {
   const std::size_t whole = number.whole == "0" ? 0 : number.whole.size();
-  merge({number.sign == '-' ? kNegative : Sign{}, whole, number.fraction.size()});
+  merge({number.sign == '-' ? kNegative : kNone, whole, number.fraction.size()});
   if (!number.exponent.empty()) signs |= kFloatOnly;
   if (number.is_negative_zero()) signs |= number.has_point ? kFloatOnly : kMinusZero;
   if (double value = 0; !saw(kNoFloat) && nearest_float(number, value) != Problem::none) {

@@ -12,6 +12,7 @@ namespace dray::values {
 // What some numbers ask of their type. The order in which they come cannot matter.
 struct NumberEvidence {
   enum Sign : std::uint8_t {
+    kNone = 0,
     kNegative = 1,
     kPastSigned = 1 << 1,
     kPast64Bits = 1 << 2,
@@ -29,7 +30,7 @@ struct NumberEvidence {
   // Takes only a number so short that it surely fits a float.
   bool add_quickly(const PlainNumber& number) {
     if (number.whole + number.fraction > std::numeric_limits<double>::digits10) return false;
-    merge({number.negative ? kNegative : Sign{}, number.whole, number.fraction});
+    merge({number.negative ? kNegative : kNone, number.whole, number.fraction});
     return true;
   }
   void add(const Number& number);

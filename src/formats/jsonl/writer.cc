@@ -15,13 +15,15 @@ bool holds_documents(const Type& type) {
   return type.kind == Kind::json || std::ranges::any_of(type.children, in_child);
 }
 
-Fault fault_of(values::Refusal refusal, std::size_t column) {
+Fault fault_of(values::Refusal refusal, std::size_t column, const Type& type) {
   if (refusal.problem == values::Problem::not_finite) {
     return {refusal.row, column, "cannot be written as JSON, which has no NaN or infinity",
             "make it NULL or text, as in --select \"if(isfinite(x), x, null) as x\""};
   }
   return {refusal.row, column, "cannot be written as JSON, whose strings are UTF-8",
-          "encode it, as in --select \"to_base64(x) as x\", or write parquet"};
+          type.kind == Kind::line
+              ? "name the source's character set, as in -r encoding=windows-1252"
+              : "encode it, as in --select \"to_base64(x) as x\", or write parquet"};
 }
 
 class JsonlEncoder final : public Encoder {
@@ -45,7 +47,7 @@ class JsonlEncoder final : public Encoder {
   void check(const Batch& batch, std::vector<Fault>& faults) const override {
     for (std::size_t column = 0; column < members_.size(); ++column) {
       for (const values::Refusal refusal : values::unfit_for_json(batch.columns[column])) {
-        faults.push_back(fault_of(refusal, column));
+        faults.push_back(fault_of(refusal, column, batch.columns[column].type));
       }
     }
   }
