@@ -68,7 +68,7 @@ TEST(ValueProperties, DecimalsKeepEveryDigit) {
     const int precision = 1 + below(76);
     const int scale = below(precision + 1);
     std::string digits;
-    for (int count = below(precision + 1); count > 0; --count) digits += '0' + below(10);
+    for (int count = below(precision + 1); count > 0; --count) digits += std::to_string(below(10));
     digits.erase(0, digits.find_first_not_of('0'));
     const bool negative = !digits.empty() && below(2) == 1;
     std::string text = fmt::format("{}{:0>{}}", negative ? "-" : "", digits, scale + 1);

@@ -249,7 +249,7 @@ MomentReader::MomentReader(const std::string& format) : format_(format) {
     throw Error(Code::usage, "date_format", dray::quoted(format) + " lacks a year, month or day",
                 "write it as for strptime: %d/%m/%Y");
   }
-  reads_iso_ = !(year < day && day < month);
+  reads_iso_ = day < year || month < day;
   if (codes[month] == 'm' && year > std::max(month, day)) {
     order_ = day < month ? Order::day_first : Order::month_first;
   }

@@ -241,7 +241,7 @@ class MomentParser {
         zone_(request.spelling().time_zone),
         iso_(reader_.reads_iso()),
         plain_micros_(type_.ticks_per_second() == kMicros &&
-                      !(type_.instant && (guessed_ || !request.spelling().time_zone.empty()))) {}
+                      (!type_.instant || (!guessed_ && request.spelling().time_zone.empty()))) {}
 
   bool quick(std::string_view text, Value& out) const {
     CivilTime civil;

@@ -130,7 +130,7 @@ class ColumnsParser {
       if (!seen.insert(lower(field.name)).second) {
         fail(dray::quoted(field.name) + " is listed twice", "give each column its own name");
       }
-      if (depth > 0 || !(at_end() || text_[0] == ',')) field.type = type(depth);
+      if (depth > 0 || (!at_end() && text_[0] != ',')) field.type = type(depth);
       schema.push_back(std::move(field));
     } while (take(','));
     return schema;
