@@ -6,7 +6,7 @@
 #include <initializer_list>
 
 #include "dray/job.h"
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray::cli {
 namespace {

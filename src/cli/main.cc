@@ -21,8 +21,8 @@
 #include "cli/secrets.h"
 #include "core/text.h"
 #include "dray/job.h"
+#include "dray/job_options.h"
 #include "dray/settings.h"
-#include "engine/job_options.h"
 
 namespace dray::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray {
 namespace {

@@ -8,7 +8,7 @@
 #include <unordered_set>
 
 #include "dray/digest.h"
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray {
 namespace {

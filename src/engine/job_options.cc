@@ -1,4 +1,4 @@
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 #include "engine/read_ahead.h"
 #include "engine/sources.h"
 #include "engine/steps/steps.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray {
 

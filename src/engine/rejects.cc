@@ -5,8 +5,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "dray/job_options.h"
 #include "dray/values.h"
-#include "engine/job_options.h"
 
 namespace dray {
 namespace {

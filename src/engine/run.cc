@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "dray/job_options.h"
 #include "engine/commit.h"
-#include "engine/job_options.h"
 
 namespace dray {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 // Tasks and their results are CBOR, since names and values need not be UTF-8. They are never
 // stored, and both ends are the same version of dray.

@@ -24,7 +24,9 @@ struct Row {
   bool operator==(const Row&) const = default;
 };
 
-Schema row_schema() { return {{"word", {.kind = Kind::binary}}, {"number", {.kind = Kind::int64}}}; }
+Schema row_schema() {
+  return {{"word", {.kind = Kind::binary}}, {"number", {.kind = Kind::int64}}};
+}
 
 Batch batch_of(std::span<const Row> rows) {
   ColumnBuilder words(row_schema()[0].type);
@@ -41,7 +43,8 @@ Batch batch_of(std::span<const Row> rows) {
 
 void append_rows(const Batch& batch, std::vector<Row>& rows) {
   for (std::size_t i = 0; i < batch.rows(); ++i) {
-    Row& row = rows.emplace_back(std::nullopt, batch.columns[1].value<std::int64_t>(i), batch.places[i]);
+    Row& row =
+        rows.emplace_back(std::nullopt, batch.columns[1].value<std::int64_t>(i), batch.places[i]);
     if (!batch.columns[0].is_null(i)) row.word = batch.columns[0].text(i);
   }
 }
@@ -183,8 +186,8 @@ TEST_P(ShuffleIn, CombinesRowsOfOneKey) {
 TEST(SortKey, OrdersFloatsAsSqlDoes) {
   const double infinity = std::numeric_limits<double>::infinity();
   ColumnBuilder builder({.kind = Kind::float64});
-  for (const double value : {-infinity, -1.5, -5e-324, -0.0, 0.0, 5e-324, 2.0, infinity,
-                             std::nan(""), -std::nan("")}) {
+  for (const double value :
+       {-infinity, -1.5, -5e-324, -0.0, 0.0, 5e-324, 2.0, infinity, std::nan(""), -std::nan("")}) {
     builder.append_value(value);
   }
   const Batch batch{{builder.finish()}, std::vector<Place>(10)};

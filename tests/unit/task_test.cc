@@ -35,7 +35,8 @@ class Tasks : public testing::Test {
     input << "id,note\n";
     for (int id = 1; id <= 400; ++id) {
       input << (id == 250 ? "250,too,many\n" : fmt::format("{},\"a\n{}\"\n", id, id));
-      if (id != 250 && id % 2 == 0) expected_ += fmt::format("{{\"id\":{},\"note\":\"A\\n{}\"}}\n", id, id);
+      if (id != 250 && id % 2 == 0)
+        expected_ += fmt::format("{{\"id\":{},\"note\":\"A\\n{}\"}}\n", id, id);
     }
   }
 
@@ -57,7 +58,8 @@ class Tasks : public testing::Test {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, 0, path("task").c_str(), O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, 1, path("result").c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&files, 1, path("result").c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_addchdir_np(&files, "/");
     std::string program = fs::read_symlink("/proc/self/exe").replace_filename("dray");
     std::string command = "task";

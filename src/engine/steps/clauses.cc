@@ -7,7 +7,7 @@
 #include <array>
 #include <charconv>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 #include "engine/sql/tokens.h"
 #include "engine/steps/row_function.h"
 

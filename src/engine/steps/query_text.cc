@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 #include "engine/merged_rows.h"
 #include "engine/read_ahead.h"
 #include "engine/scan.h"

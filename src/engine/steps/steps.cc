@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "core/text.h"
-#include "engine/job_options.h"
+#include "dray/job_options.h"
 
 namespace dray {
 
