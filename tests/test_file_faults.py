@@ -129,8 +129,10 @@ class Sweep:
         else:
             assert result.status == 4, (at, result.stderr)
             assert "again" in result.stderr
-        # A run that left no trace had finished, and only then may its repeat be refused.
-        self.had_finished |= self.shows(1) and not leftovers()
+        # A run that left no trace had finished, and only then may its repeat be refused. An empty
+        # journal is no trace of it, but the lock of a later run.
+        traces = [name for name in leftovers() if os.path.isdir(name) or os.path.getsize(name)]
+        self.had_finished |= self.shows(1) and not traces
         return True
 
     def finish(self):
