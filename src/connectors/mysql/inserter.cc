@@ -13,7 +13,7 @@
 namespace dray::mysql {
 namespace {
 
-// Measured: larger statements fall out of the server's CPU cache, smaller ones cost round trips.
+// Far fewer values cost round trips; far more fall out of the CPU cache of the server.
 constexpr std::size_t kValuesPerStatement = 4096;
 constexpr std::size_t kLargestPacket = std::size_t{1} << 20;
 

@@ -7,7 +7,7 @@ namespace dray::mysql {
 inline constexpr Option kConnections{
     .name = "connections",
     .type = OptionType::count,
-    .fallback = "4",
+    .fallback = "3",
     .help = "The most connections that dray has open to the server at once, from 1.",
     .tuning = true};
 inline constexpr Option kPasswordFile{

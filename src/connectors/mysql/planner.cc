@@ -20,7 +20,7 @@ constexpr std::uint64_t kSmallInput = std::uint64_t{1} << 20;
 constexpr std::uint64_t kFewRowsToDelete = 10'000;
 
 // The server tracks each row of a transaction of under 25,000 for its replicas, and connections
-// that insert near each other wait for the same pages. Longer runs gained no more.
+// that insert near each other wait for the same pages.
 constexpr std::uint64_t kLongestRun = std::uint64_t{16} << 20;
 
 constexpr std::size_t kMostColumns = 1017;  // InnoDB's limit.

@@ -50,7 +50,7 @@ class Session {
   std::unique_ptr<Connection> connection_;
 };
 
-// The server spells each prepared statement out for its logs, which costs a tenth less without
+// The server spells each prepared statement out for its logs, which costs it less without
 // backslash escapes. No other statement may run without them.
 void set_backslash_escapes(Connection& connection, bool on);
 

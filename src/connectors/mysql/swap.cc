@@ -157,7 +157,7 @@ class Swap final : public Method {
   }
 
   void build_indexes() {
-    // Measured: the default of 1 MiB takes a fifth more CPU, and so does one of hundreds.
+    // Measured: the default of 1 MiB takes a fifth more CPU, and hundreds take more still.
     session_.connection().error_of(
         "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 16 << 20)");
     try {
