@@ -259,3 +259,11 @@ def test_several_targets_share_one_read_of_stdin(dray, sales):
     assert stored == Counter(row[0] for row in sales("select id from input where qty > 0"))
     for target in summary["targets"]:
         assert target["rows_written"] + target["rows_filtered"] == summary["rows_read"] == 3000
+
+
+def test_overwrite_spares_a_folder_that_holds_another_source(dray, sales):
+    Path("out").mkdir()
+    Path("out/towns.csv").write_text("town\nOslo\n")
+    query = ["--with", "towns=out/towns.csv", "--sql", "from input join towns using (town)"]
+    dray("copy", "sales.csv", "out/", "--mode", "overwrite", *query, status=1)
+    assert Path("out/towns.csv").exists()

@@ -63,7 +63,7 @@ struct Summary {
   Schema source_schema;
   std::vector<TargetSummary> targets;
   std::vector<std::string> notes;  // What was guessed, created or found already done.
-  std::string bottleneck;          // "source", "sort" or "target"; empty if no row moved.
+  std::string bottleneck;          // "source", "sort or query" or "target"; empty if no row moved.
 };
 
 // Failures come back in the summary.

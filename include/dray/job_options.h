@@ -38,11 +38,12 @@ inline constexpr Option kLockTimeout{.name = "lock_timeout",
                                      .fallback = "60s",
                                      .help = "How long to wait for another run or a table lock.",
                                      .tuning = true};
-inline constexpr Option kThreads{
-    .name = "threads",
-    .type = OptionType::count,
-    .help = "How many threads work at once. Default: the processors that the process may use.",
-    .tuning = true};
+inline constexpr Option kThreads{.name = "threads",
+                                 .type = OptionType::count,
+                                 .help =
+                                     "How many threads each stage of the job may use. Default: the "
+                                     "processors that the process may use.",
+                                 .tuning = true};
 inline constexpr Option kMemory{
     .name = "memory",
     .type = OptionType::size,

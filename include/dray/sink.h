@@ -42,9 +42,9 @@ struct RunRecord {
     finished,
   };
 
-  std::string instance;  // random_id(), shared by a job's targets and by the reruns that finish it.
-  std::string run_id;    // The user's; may be empty.
-  std::string job;       // A digest of what the job does.
+  std::string instance;             // random_id(), shared by a run's targets.
+  std::string run_id;               // The user's; may be empty.
+  std::string job;                  // A digest of what the job does.
   std::vector<std::string> inputs;  // Fingerprint::parts.
   Mode mode = Mode::create;
   Phase phase = Phase::staging;
@@ -66,9 +66,9 @@ struct SinkNeeds {
 
 struct SinkInput {
   Schema schema;
-  bool positional = false;   // See Source::positional().
-  std::uint64_t weight = 0;  // See Source::weight().
-  std::string source_name;
+  bool positional = false;                // See Source::positional().
+  std::uint64_t weight = 0;               // See Source::weight().
+  std::vector<std::string> source_names;  // The input's first.
 };
 
 enum class Duplicates : std::uint8_t { keep, reject, first, last };

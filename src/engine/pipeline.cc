@@ -18,7 +18,7 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
                        any_needs(&SinkNeeds::types)});
   std::size_t sorting = 0;
   for (Target* target : targets_) {
-    if (plans == Plans::make) plan(*target, sources.input.source());
+    if (plans == Plans::make) plan(*target, sources);
     mappers_.emplace_back(*target, steps_->shape(), calculator_);
     if (Delivery::sorts(target->plan)) ++sorting;
   }
@@ -27,11 +27,14 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
   sort_memory_ = left / std::max<std::size_t>(sorting, 1);
 }
 
-void Pipeline::plan(Target& target, const Source& source) const {
+void Pipeline::plan(Target& target, Sources& sources) const {
   const RowShape& shape = steps_->shape();
   target.input = target.needs.types ? shape.stored_schema(std::vector(shape.schema.size(), true))
                                     : shape.schema;
-  target.plan = target.sink->plan({target.input, shape.positional, source.weight(), source.name()});
+  SinkInput input{target.input, shape.positional, sources.input.source().weight()};
+  for (const TypedSource* source : sources.all())
+    input.source_names.push_back(source->source().name());
+  target.plan = target.sink->plan(input);
 }
 
 std::vector<Receipt> Pipeline::run(const Task& task, Progress& progress, RowCounts& counts,

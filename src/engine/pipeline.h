@@ -36,7 +36,7 @@ class Pipeline {
   std::vector<Receipt> run(const Task& task, Progress& progress, RowCounts& counts, Waits& waits);
 
  private:
-  void plan(Target& target, const Source& source) const;
+  void plan(Target& target, Sources& sources) const;
   std::vector<Receipt> move_rows(const Task& task, Tally& tally, Waits& waits);
 
   const Budget& budget_;

@@ -51,7 +51,7 @@ Homes by_position(const SinkInput& input, const std::vector<TableColumn>& table,
   }
   if (homes.size() == fields) return homes;
   const std::string counts =
-      fmt::format("{} has {} without names, and the table has {}", input.source_name,
+      fmt::format("{} has {} without names, and the table has {}", input.source_names.front(),
                   counted(fields, "column"), homes.size());
   if (fields > homes.size()) {
     throw Error(Code::bad_input, target, counts,

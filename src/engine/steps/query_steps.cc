@@ -35,8 +35,9 @@ class QuerySteps final : public Steps {
 
     // A third is left for what DuckDB allocates beside its buffers.
     const std::size_t memory = std::max(context.memory / 3 * 2, kLeastPerThread);
-    const std::size_t threads =
-        query.depends_on_order() ? 1 : std::min(budget_.job.threads, memory / kLeastPerThread);
+    std::size_t threads = std::min(budget_.job.threads, memory / kLeastPerThread);
+    // Reading keeps the second of two cores busy, and one table of groups needs no merging.
+    if (query.depends_on_order() || (threads == 2 && query.only_totals())) threads = 1;
     database_.emplace(threads, memory, spill_folder_.path());
     add_table("input", context.input, query.used_columns(context.input.schema()));
     for (auto& [name, source] : context.others) {

@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "dray/job_options.h"
 
 namespace dray {
 namespace {
 
 using Words = std::initializer_list<std::string_view>;
+
+constexpr std::array<std::string_view, 5> kTotals = {"count", "sum", "avg", "min", "max"};
 
 std::string clause(const Options& options, const Option& option) {
   const std::string text = options.text(option);
@@ -53,7 +57,16 @@ std::vector<bool> QueryText::used_columns(const Schema& input) const {
 }
 
 bool QueryText::aggregates() const {
-  return sql::mentions(tokens_, Words{"group", "count", "sum", "avg", "min", "max"});
+  return sql::mentions(tokens_, Words{"group"}) || sql::mentions(tokens_, kTotals);
+}
+
+bool QueryText::only_totals() const {
+  for (std::size_t i = 0; i + 1 < tokens_.size(); ++i) {
+    const bool is_call = tokens_[i].is_name() && tokens_[i + 1].is("(");
+    if (is_call && !tokens_[i].is("where") && !sql::mentions({&tokens_[i], 1}, kTotals))
+      return false;
+  }
+  return options_.has(kGroupBy) && !sql::mentions(tokens_, Words{"distinct"});
 }
 
 bool QueryText::depends_on_order() const {

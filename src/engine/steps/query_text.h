@@ -25,6 +25,8 @@ class QueryText {
   // The columns of `input` that it may refer to.
   std::vector<bool> used_columns(const Schema& input) const;
   bool aggregates() const;
+  // Whether it is a `group_by` that costs little beside keeping its groups.
+  bool only_totals() const;
   // Whether the result may depend on the order in which threads happen to see the rows.
   bool depends_on_order() const;
 

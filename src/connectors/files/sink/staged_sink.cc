@@ -88,7 +88,7 @@ class StagedSink final : public Sink {
 
   SinkPlan plan(const SinkInput& input) override {
     const bool exists = check_target();
-    if (exists && target_.is_folder && mode_ == Mode::overwrite) check_spares(input.source_name);
+    if (exists && target_.is_folder && mode_ == Mode::overwrite) check_spares(input.source_names);
     SinkPlan plan = encoding_.plan(input);
     const bool by_files =
         exists && target_.is_folder && (mode_ == Mode::append || target_.stages_inside);
@@ -194,8 +194,9 @@ class StagedSink final : public Sink {
   }
 
   // Refuses to overwrite a folder that holds any of the source, or in which the user stands.
-  void check_spares(const std::string& source_name) const {
-    if (source_name.starts_with('/')) {
+  void check_spares(const std::vector<std::string>& source_names) const {
+    for (const std::string& source_name : source_names) {
+      if (!source_name.starts_with('/')) continue;
       visit_files({&system_, source_name}, [&](const SourceFile& file) {
         if (!is_within(file.path, target_.path) && !is_within(file.name, target_.path)) return true;
         throw Error(Code::conflict, target_.name,
