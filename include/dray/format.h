@@ -59,6 +59,7 @@ struct DecodeContext {
   // Decoder::state() of the source's first file, or of the last that was settled. Set for its
   // other files, and for every file in a task of another process.
   std::optional<std::string> state;
+  Schema target_columns;  // See SourceContext.
 };
 
 // Writes one file.

@@ -140,7 +140,7 @@ class Sink {
   virtual std::string name() const = 0;
   virtual Mode mode() const = 0;
   // The existing target's columns, if it has any.
-  virtual std::vector<std::string> column_names() const { return {}; }
+  virtual Schema columns() const { return {}; }
 
   // Waits for the target's lock, settles whether dead runs had published, removes what they staged
   // and returns the records of those that had, oldest first.

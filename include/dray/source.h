@@ -75,6 +75,8 @@ class Source {
   // Lets split() be called more than once, and fingerprint() at all: a pipe is spooled to disk.
   virtual void make_replayable() {}
   virtual Fingerprint fingerprint() const { return {}; }
+  // Whether that local file is part of the input, so that the job must not replace it.
+  virtual bool reads_file(const std::string& /*path*/) const { return false; }
   // The input's stored size in bytes, or 0 if unknown.
   virtual std::uint64_t weight() const { return 0; }
 
@@ -93,10 +95,13 @@ class Source {
 
 struct SourceContext {
   Settings settings;
-  // The columns of the existing targets, which tell a header from data.
+  // The columns of the existing targets and the names that the steps use, which tell a header
+  // from data.
   std::vector<std::string> known_names;
   // Set in a task of another process: Source::state() of the process that planned the job.
   std::optional<std::string> state;
+  // The columns of the job's one existing target, if the source's reach it under their own names.
+  Schema target_columns;
 };
 
 }  // namespace dray

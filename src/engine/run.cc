@@ -94,7 +94,7 @@ class Run {
     budget_.emplace(job_.options, job_.with.size() + 1, job_.to.size());
     targets_ = open_targets(job_, *budget_);
     commit_.emplace(targets_);
-    sources_.emplace(job_, *budget_, column_names(targets_));
+    sources_.emplace(job_, *budget_, existing_columns(targets_));
   }
 
   void ask_needs() {
@@ -117,7 +117,8 @@ class Run {
       throw Error(Code::usage, "option rejects", path + " is part of " + role, "name another file");
     };
     for (const TypedSource* source : sources_->all()) {
-      refuse_if_same(source->source().name(), "the input");
+      refuse_if_same(source->source().reads_file(path) ? path : source->source().name(),
+                     "the input");
     }
     for (const Target& target : targets_) refuse_if_same(target.sink->name(), "a target");
   }

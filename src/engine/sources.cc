@@ -1,7 +1,9 @@
 #include "engine/sources.h"
 
+#include "dray/job_options.h"
 #include "dray/registry.h"
 #include "engine/sql/database.h"
+#include "engine/sql/tokens.h"
 
 namespace dray {
 namespace {
@@ -9,20 +11,34 @@ namespace {
 // Types settle in one restart; a sink may need one for each of its methods.
 constexpr int kMostRestarts = 8;
 
-TypedSource open_source(const Endpoint& endpoint, const Budget& budget,
-                        const std::vector<std::string>& known_names,
-                        const std::optional<std::string>& state) {
-  const SourceContext context{budget.with_memory(budget.each_source), known_names, state};
+SourceContext input_context(const Job& job, const Schema& target_columns,
+                            const std::optional<std::string>& state) {
+  SourceContext context{.known_names = names_of(target_columns), .state = state};
+  bool renames = false;
+  for (const Option* step : {&kSelect, &kSql}) {
+    if (!job.options.has(*step) || target_columns.empty()) continue;
+    renames = true;
+    const std::string text = job.options.text(*step);
+    for (const sql::Token& token : sql::tokenize(text, step->name)) {
+      if (token.is_name()) context.known_names.push_back(token.name());
+    }
+  }
+  if (!renames && job.to.size() == 1) context.target_columns = target_columns;
+  return context;
+}
+
+TypedSource open_source(const Endpoint& endpoint, const Budget& budget, SourceContext context) {
+  context.settings = budget.with_memory(budget.each_source);
   return {registry().connector_for(endpoint.url).open_source(endpoint, context), budget};
 }
 
 }  // namespace
 
-Sources::Sources(const Job& job, const Budget& budget, const std::vector<std::string>& known_names,
+Sources::Sources(const Job& job, const Budget& budget, const Schema& target_columns,
                  const std::optional<std::string>& state)
-    : input(open_source(job.from, budget, known_names, state)) {
+    : input(open_source(job.from, budget, input_context(job, target_columns, state))) {
   for (const auto& [name, endpoint] : job.with) {
-    others.emplace(name, open_source(endpoint, budget, {}, {}));
+    others.emplace(name, open_source(endpoint, budget, {}));
   }
 }
 

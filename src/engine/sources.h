@@ -14,7 +14,7 @@ namespace dray {
 class Sources {
  public:
   // `state` is the input's Source::state(), in a task of another process.
-  Sources(const Job& job, const Budget& budget, const std::vector<std::string>& known_names,
+  Sources(const Job& job, const Budget& budget, const Schema& target_columns,
           const std::optional<std::string>& state = {});
 
   // The input first.

@@ -17,7 +17,9 @@ std::vector<Target> open_targets(const Job& job, const Budget& budget) {
   std::vector<Target> targets;
   std::set<std::string> names;
   for (const Endpoint& endpoint : job.to) {
-    const std::string name = targets.emplace_back(endpoint, budget).sink->name();
+    Target& target = targets.emplace_back(endpoint, budget);
+    target.columns = target.sink->columns();
+    const std::string name = target.sink->name();
     if (!names.insert(name).second) {
       throw Error(Code::usage, name, "the job writes this target twice",
                   "name it once, and join its conditions with OR");
@@ -26,12 +28,12 @@ std::vector<Target> open_targets(const Job& job, const Budget& budget) {
   return targets;
 }
 
-std::vector<std::string> column_names(const std::vector<Target>& targets) {
-  std::vector<std::string> names;
+Schema existing_columns(const std::vector<Target>& targets) {
+  Schema columns;
   for (const Target& target : targets) {
-    for (std::string& name : target.sink->column_names()) names.push_back(std::move(name));
+    columns.insert(columns.end(), target.columns.begin(), target.columns.end());
   }
-  return names;
+  return columns;
 }
 
 }  // namespace dray

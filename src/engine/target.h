@@ -17,6 +17,7 @@ struct Target {
 
   Endpoint endpoint;
   std::unique_ptr<Sink> sink;
+  Schema columns;  // Its own, if it exists.
   SinkNeeds needs;
   Schema input;
   SinkPlan plan;
@@ -28,6 +29,6 @@ struct Target {
 std::vector<Target> open_targets(const Job& job, const Budget& budget);
 
 // The columns of those that exist.
-std::vector<std::string> column_names(const std::vector<Target>& targets);
+Schema existing_columns(const std::vector<Target>& targets);
 
 }  // namespace dray

@@ -51,10 +51,12 @@ class TableSink final : public Sink {
   std::string name() const override { return session_.name(); }
   Mode mode() const override { return mode_; }
 
-  std::vector<std::string> column_names() const override {
-    std::vector<std::string> names;
-    for (const TableColumn& column : read_columns(session_)) names.push_back(column.name);
-    return names;
+  Schema columns() const override {
+    Schema schema;
+    for (const TableColumn& column : read_columns(session_)) {
+      schema.push_back({column.name, column.type});
+    }
+    return schema;
   }
 
   std::vector<RunRecord> lock() override {
