@@ -309,3 +309,27 @@ def test_many_files_need_few_descriptors(dray, count):
 
     with dray.start("copy", "d", "-", "--threads", "4", preexec_fn=limit) as job:
         assert job.communicate()[0].decode().split()[1:] == [f"{i},x" for i in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("source", "rejects"),
+    [
+        ("g*.csv", "g2.csv"),
+        ("g*.csv", "soft"),
+        ("g*.csv", "hard"),
+        ("d", "g2.csv"),
+        ("-", "g2.csv"),
+    ],
+)
+def test_rejects_never_replace_a_file_of_the_input(dray, source, rejects):
+    write({"g1.csv": "id\n1\n", "g2.csv": "id\n2\n", "d/a.csv": "id\n3\n"})
+    Path("soft").symlink_to("g2.csv")
+    Path("hard").hardlink_to("g2.csv")
+    Path("d/b.csv").symlink_to("../g2.csv")
+    with (
+        Path("g2.csv").open() as stdin,
+        dray.start("copy", source, "o.csv", "--rejects", rejects, stdin=stdin) as process,
+    ):
+        assert b"is part of the input" in process.communicate()[1]
+    assert process.returncode == 2
+    assert Path("g2.csv").read_text() == "id\n2\n"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <mutex>
 #include <utility>
 
@@ -51,7 +52,8 @@ std::string digest_of_contents(const RandomAccessFile& file) {
 class FileSource final : public Source {
  public:
   FileSource(const Address& address, const Options& options, const SourceContext& context)
-      : opener_{address.system, options, context.settings, context.known_names} {
+      : opener_{address.system, options, context.settings, context.known_names,
+                context.target_columns} {
     if (context.state) {
       restore(*context.state);
     } else {
@@ -117,6 +119,18 @@ class FileSource final : public Source {
           digest_of(fmt::format("{} {} {}", file.info.size, file.info.modified, file.path)));
     }
     return fingerprint;
+  }
+
+  bool reads_file(const std::string& path) const override {
+    FileSystem& local = local_file_system();
+    const std::optional<FileInfo> asked = local.info(path);
+    if (opener_.system != &local || !asked || asked->kind != FileInfo::Kind::file) return false;
+    // Names do not tell: there are hard links, and stdin may be a file.
+    return std::ranges::any_of(files_, [&](const SourceFile& file) {
+      std::error_code gone;
+      return (file.is_stream() || file.info.id == asked->id) &&
+             std::filesystem::equivalent(file.path == "-" ? "/dev/stdin" : file.path, path, gone);
+    });
   }
 
   std::uint64_t weight() const override {

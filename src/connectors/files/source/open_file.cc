@@ -13,12 +13,7 @@ namespace {
 
 const Format& format_of(const Input& input, const Naming& naming, const FileOpener& opener) {
   if (opener.options.has(kReadFormat)) return registry().format(opener.options.text(kReadFormat));
-  if (naming.format != nullptr) return *naming.format;
-  for (const Format& format : registry().formats) {
-    for (const std::string& magic : {format.magic, format.other_magic}) {
-      if (!magic.empty() && input.head(magic.size()).view() == magic) return format;
-    }
-  }
+  if (const Format* evident = evident_format(input, naming)) return *evident;
   const Format* leading = opener.leading_format;
   return leading != nullptr && leading->magic.empty() ? *leading : registry().format("csv");
 }
@@ -42,6 +37,16 @@ bool has_a_record(const Decoder& decoder, const Settings& settings) {
 
 }  // namespace
 
+const Format* evident_format(const Input& input, const Naming& naming) {
+  if (naming.format != nullptr) return naming.format;
+  for (const Format& format : registry().formats) {
+    for (const std::string& magic : {format.magic, format.other_magic}) {
+      if (!magic.empty() && input.head(magic.size()).view() == magic) return &format;
+    }
+  }
+  return nullptr;
+}
+
 std::shared_ptr<OpenFile> FileOpener::open(const SourceFile& file,
                                            std::shared_ptr<const Input> input) const {
   if (!input) input = open_input(*system, file, options, settings);
@@ -55,7 +60,8 @@ std::shared_ptr<OpenFile> FileOpener::open(const SourceFile& file,
                                                        .settings = settings,
                                                        .known_names = known_names,
                                                        .extension = naming.extension,
-                                                       .state = follows ? state : std::nullopt});
+                                                       .state = follows ? state : std::nullopt,
+                                                       .target_columns = target_columns});
   }
   return opened;
 }

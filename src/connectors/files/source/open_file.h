@@ -19,12 +19,16 @@ struct OpenFile {
   bool has_columns() const { return decoder && !decoder->schema().empty(); }
 };
 
+// What the extension or the first bytes show, if anything.
+const Format* evident_format(const Input& input, const Naming& naming);
+
 // Opens a source's files as its options and its first file say.
 struct FileOpener {
   FileSystem* system = nullptr;
   Options options;
   Settings settings;
   std::vector<std::string> known_names;
+  Schema target_columns;
   // Of the first file that has columns. The state goes to each file of that format.
   const Format* leading_format = nullptr;
   std::optional<std::string> state;
