@@ -102,3 +102,9 @@ def test_options_that_would_lose_rows_are_refused(dray, options):
     before = Path("in.csv").read_text()
     dray("copy", "in.csv", "out.csv", *READ, *options, status=2)
     assert os.listdir() == ["in.csv"] and Path("in.csv").read_text() == before
+
+
+def test_an_aggregate_does_not_hide_that_every_row_was_rejected(dray):
+    write_input(3, {1, 2, 3})
+    job = ["copy", "in.csv", "out.csv", *READ, "--rejects", "bad.jsonl", "--select", "max(id)"]
+    assert "every row" in dray(*job, status=1).stderr

@@ -81,6 +81,14 @@ def sales(dray):
         ),
         (["--select", "id, row_number() over () as n"], "id, id from input"),
         (
+            ["--select", "*, count(*) over (partition by qty) as n"],
+            "*, count(*) over (partition by qty) from input order by id",
+        ),
+        (
+            ["--select", "town", "--where", "id in (select id from input)", "--order-by", "qty"],
+            "town from input order by qty nulls last, id",
+        ),
+        (
             ["--where", "qty = (select max(qty) from input)", "--order-by", "id"],
             "* from input where qty = 19",
         ),
@@ -107,6 +115,7 @@ def test_steps_agree_with_sqlite_under_any_settings(dray, sales, steps, query):
         ["--where", "qty > 3"],
         ["--where", "qty > 3", "--limit", 10],
         ["--order-by", "qty", "--limit", 10],
+        ["--select", "id, sum(qty) over () as s", "--where", "qty < (select max(qty) from input)"],
         ["--sql", "from input where qty > (select 3 from input limit 1)"],
     ],
 )
@@ -267,3 +276,80 @@ def test_overwrite_spares_a_folder_that_holds_another_source(dray, sales):
     query = ["--with", "towns=out/towns.csv", "--sql", "from input join towns using (town)"]
     dray("copy", "sales.csv", "out/", "--mode", "overwrite", *query, status=1)
     assert Path("out/towns.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["--sql", "from input"],
+        ["--sql", "select i.v, i.b, d, n from input i where n > 0 order by n"],
+        ["--where", "n in (select n from input)"],
+    ],
+)
+def test_a_query_keeps_the_spelling_of_columns_that_it_only_passes_on(dray, steps):
+    text = "v,b,d,n\n1.1,TRUE,2024/3/1,1\n1.10,false,2024/3/2,2\n2,True,2024/3/3,3\n"
+    Path("in.csv").write_text(text)
+    assert dray("copy", "in.csv", "-", *steps).text == text
+    dray("copy", "in.csv", "out.parquet", *steps)
+    first = {"v": Decimal("1.1"), "b": True, "d": date(2024, 3, 1), "n": 1}
+    assert pq.read_table("out.parquet").to_pylist()[0] == first
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "from input order by v",
+        "from input order by 1",
+        "from input order by all",
+        "select a as v from input t(a) order by a",
+        "select x from (select v as x from input) order by x",
+    ],
+)
+def test_a_query_sorts_numbers_as_numbers_however_it_names_them(dray, query):
+    Path("in.csv").write_text("v\n10\n9\n")
+    assert dray("copy", "in.csv", "-", "--sql", query).text.split()[1:] == ["9", "10"]
+
+
+def test_keys_take_the_type_of_an_existing_table(dray, mysql):
+    mysql.sql("create table t (ver varchar(9), seen timestamp, n int)")
+    Path("in.csv").write_text("ver,seen,n\n1.1,2024-03-01 10:00,1\n1.10,2024-03-01 10:00,2\n")
+    steps = ["--group-by", "ver, seen", "--select", "ver, seen, sum(n) as n"]
+    dray("copy", "in.csv", mysql.url(), "-r", "time_zone=Asia/Shanghai", *steps)
+    utc = datetime(2024, 3, 1, 2)
+    assert mysql.rows() == [("1.1", utc, 1), ("1.10", utc, 2)]
+
+
+def test_a_header_is_known_by_the_names_that_select_uses(dray, mysql):
+    mysql.sql("create table t (a text, b text)")
+    Path("in.csv").write_text("foo,bar\nx,y\n")
+    dray("copy", "in.csv", mysql.url(), "--select", "foo as a, bar as b")
+    assert mysql.rows() == [("x", "y")]
+
+
+def test_a_late_date_settles_day_and_month_for_an_existing_table(dray, mysql):
+    mysql.sql("create table t (d date)")
+    Path("in.csv").write_text("d\n" + "01/02/2024\n" * 5000 + "13/02/2024\n")
+    dray("copy", "in.csv", mysql.url())
+    assert mysql.rows(columns="distinct d") == [(date(2024, 2, 1),), (date(2024, 2, 13),)]
+
+
+@pytest.mark.parametrize(
+    "select", ["x::varchar", "concat('', x, '')", "'' || x", "length(x || '')"]
+)
+def test_a_decimal_too_wide_for_sql_is_not_computed_with(dray, select):
+    Path("in.csv").write_text("x\n1.123456789012345678901234567890\n123456789012.5\n")
+    assert "DECIMAL(65,30)" in dray("copy", "in.csv", "-", "--select", select, status=2).stderr
+
+
+def test_a_file_of_no_bytes_gives_no_rows_but_cannot_answer_a_query(dray):
+    Path("in.csv").touch()
+    assert dray("copy", "in.csv", "-", "--where", "a > 1", "--order-by", "b").stdout == b""
+    for steps in (["--select", "count(*) as n"], ["--sql", "select count(*) as n from input"]):
+        assert "columns" in dray("copy", "in.csv", "-", *steps, status=1).stderr
+        assert dray("copy", "in.csv", "-", "-r", "columns=a", *steps).text == "n\n0\n"
+
+
+def test_a_mistyped_url_is_no_folder(dray, sales):
+    result = dray("copy", "sales.csv", "mysql:/etl:secret@db/shop/t", "--verbose", status=2)
+    assert "secret" not in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["sales.csv"]

@@ -40,12 +40,20 @@ std::string scheme_of(std::string_view url) {
 const Connector& Registry::connector_for(std::string_view url) const {
   const std::string scheme = scheme_of(url);
   std::vector<std::string> known;
+  const Connector* found = nullptr;
   for (const Connector& connector : connectors) {
     for (const std::string& taken : connector.schemes) {
-      if (taken == scheme) return connector;
-      if (!taken.empty()) known.push_back(taken + "://");
+      if (taken == scheme) found = &connector;
+      if (taken.empty()) continue;
+      known.push_back(taken + "://");
+      // Else it would name a local folder, password and all.
+      if (scheme.empty() && taken != "file" && lower(url).starts_with(taken + ":")) {
+        throw Error(Code::usage, taken + ":...", "a URL has two slashes after its scheme",
+                    fmt::format("write {0}://..., or ./{0}:... for a local path", taken));
+      }
     }
   }
+  if (found != nullptr) return *found;
   throw Error(Code::usage, redacted(url), fmt::format("dray has no connector for {}://", scheme),
               suggest(scheme + "://", known));
 }
@@ -73,7 +81,7 @@ std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<std::size
 
 std::string redacted(std::string_view url) {
   std::string out(url);
-  const std::size_t scheme_end = out.find("://");
+  const std::size_t scheme_end = out.find(":/");
   if (scheme_end == std::string::npos || lower(out).starts_with("file:")) return out;
   // Passwords are pasted unescaped, so hide as much as could be one.
   std::size_t hidden_from = out.size();
@@ -82,11 +90,18 @@ std::string redacted(std::string_view url) {
       hidden_from = std::min(hidden_from, found + key.size());
     }
   }
-  const std::size_t colon = out.find(':', scheme_end + 3);
+  const std::size_t colon = out.find(':', scheme_end + 2);
   const std::size_t at = out.rfind('@');
   const bool in_authority = at != std::string::npos && colon < at;
   if (in_authority && at >= hidden_from)
     return out.substr(0, std::min(colon + 1, hidden_from)) + "***";
+  // A port that is no number is a password whose host was left out.
+  const std::size_t past_port =
+      std::min(out.find_first_not_of("0123456789", colon + 1), out.size());
+  if (at == std::string::npos && colon < out.find_first_of("/[", scheme_end + 3) &&
+      past_port < out.size() && out[past_port] != '/' && out[past_port] != '?') {
+    hidden_from = colon + 1;
+  }
   if (hidden_from < out.size()) out.replace(hidden_from, std::string::npos, "***");
   if (in_authority) out.replace(colon + 1, at - colon - 1, "***");
   return out;

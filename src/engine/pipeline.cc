@@ -14,8 +14,12 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
   };
   // Only a sink that can trace rejects by replay can afford to have its rows sorted.
   const std::size_t step_memory = budget.sorting / (any_needs(&SinkNeeds::replay) ? 2 : 1);
+  Schema existing;
+  for (const Target* target : targets_) {
+    existing.insert(existing.end(), target->columns.begin(), target->columns.end());
+  }
   steps_ = plan_steps({options, sources.input, sources.others, calculator_, budget, step_memory,
-                       any_needs(&SinkNeeds::types)});
+                       any_needs(&SinkNeeds::types), existing});
   std::size_t sorting = 0;
   for (Target* target : targets_) {
     if (plans == Plans::make) plan(*target, sources);

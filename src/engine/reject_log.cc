@@ -27,16 +27,17 @@ void RejectLog::judge(const RowCounts& counts) {
   if (!file_) throw first_->error("", "set such rows aside with --rejects FILE");
 
   const std::uint64_t rejected = counts.most_rejected();
+  const std::uint64_t rows_read = counts.read + counts.read_elsewhere;
   const std::string rows = counted(rejected, "row");
-  if (!limit_.allows(rejected, counts.read)) {
+  if (!limit_.allows(rejected, rows_read)) {
     throw first_->error(fmt::format(" ({} rejected, and the limit is {})", rows, limit_.text()),
                         fmt::format("see {}, and raise --max-rejects if you must", file_->path()));
   }
-  const auto got_nothing = [&](const Counts& target) {
-    const bool lost_all = target.rejected > 0 || counts.steps.rejected >= counts.read;
-    return lost_all && target.written + target.superseded == 0;
+  const auto rejected_all = [&](const Counts& target) {
+    return target.rejected > 0 &&
+           target.written + target.superseded + target.filtered + counts.steps.filtered == 0;
   };
-  if (std::ranges::any_of(counts.targets, got_nothing)) {
+  if (counts.steps.rejected >= rows_read || std::ranges::any_of(counts.targets, rejected_all)) {
     throw first_->error(" (every row was rejected)", "see " + file_->path());
   }
 }

@@ -72,6 +72,11 @@ void Tally::reject_for_target(std::size_t target, Reject reject) {
   count_for_target(target, parcel);
 }
 
+void Tally::count_read_elsewhere(std::uint64_t rows) {
+  const std::scoped_lock lock(mutex_);
+  counts_.read_elsewhere += rows;
+}
+
 void Tally::count_filtered(std::uint64_t rows) {
   const std::scoped_lock lock(mutex_);
   counts_.steps.filtered += rows;

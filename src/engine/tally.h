@@ -21,7 +21,8 @@ void add_counts(Counts& to, const Counts& other);
 // Where the rows of one task went. Plain data.
 struct RowCounts {
   std::uint64_t read = 0;
-  Counts steps;  // Lost before any target.
+  std::uint64_t read_elsewhere = 0;  // From the sources of `with`.
+  Counts steps;                      // Lost before any target.
   std::vector<Counts> targets;
 
   void add(const RowCounts& other);
@@ -46,6 +47,7 @@ class Tally {
   void count(Parcel& parcel);
   void count_for_target(std::size_t target, Parcel& parcel);
   void reject_for_target(std::size_t target, Reject reject);
+  void count_read_elsewhere(std::uint64_t rows);
   void count_filtered(std::uint64_t rows);
   void count_receipt(std::size_t target, const Receipt& receipt);
 

@@ -45,6 +45,12 @@ void TypedSource::adopt(std::vector<ColumnGuess> guesses) {
 
 void TypedSource::find_spellings(const std::vector<std::size_t>& columns) {
   guess(columns, Basis::sample);
+  std::vector<std::size_t> undecided = columns;
+  std::erase_if(undecided, [&](std::size_t column) {
+    const Guess& sampled = guesses_[column].guess;
+    return !sampled.saw_values || !sampled.undecided;
+  });
+  guess(undecided, Basis::whole_input);
 }
 
 void TypedSource::find_types(const std::vector<std::size_t>& columns) {

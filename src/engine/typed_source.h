@@ -38,7 +38,7 @@ class TypedSource {
   // that proves one wrong throws Restart. Returns whether anything rested on a sample.
   bool stop_sampling();
 
-  // Finds how the columns spell their values, which needs only a sample.
+  // Finds how the columns spell their values, from a sample unless that is ambiguous.
   void find_spellings(const std::vector<std::size_t>& columns);
   void find_types(const std::vector<std::size_t>& columns);
 

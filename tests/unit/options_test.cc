@@ -42,7 +42,8 @@ TEST(Messages, HidePasswordsHoweverTheyAreWritten) {
   EXPECT_EQ(redacted("mysql://etl@db:3306/shop/t"), "mysql://etl@db:3306/shop/t");
   for (const char* url :
        {"mysql://etl:a@secret/#?@db/shop/t", "mysql://db/t?user=a&Password=secret",
-        "mysql://db:1/t?password=a@secret&b=secret", "x://u:pwd=secret@db/t"}) {
+        "mysql://db:1/t?password=a@secret&b=secret", "x://u:pwd=secret@db/t",
+        "mysql://etl:secret/db/t", "mysql:/etl:secret@db/shop/t"}) {
     EXPECT_EQ(redacted(url).find("secret"), std::string::npos) << redacted(url);
   }
 }

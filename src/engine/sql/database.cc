@@ -167,10 +167,19 @@ void Database::fail(const std::string& where, const std::string& message) {
   const std::size_t start = kind_end == std::string::npos ? 0 : kind_end + 8;
   const std::string kind = text.substr(0, kind_end);
   const std::string problem = text.substr(start, line_end - start);
-  const std::string advice(trimmed(std::string_view(text).substr(line_end)));
+  std::string advice(trimmed(std::string_view(text).substr(line_end)));
+  for (const char* form : {", \"{}\"", "\"{}\", ", "Candidate bindings: \"{}\""}) {
+    const std::string mention = fmt::format(fmt::runtime(form), kRowNumber);
+    if (const std::size_t at = advice.find(mention); at != std::string::npos)
+      advice.erase(at, mention.size());
+  }
 
   if (kind == "Out of Memory") {
     throw Error(Code::limit, where, "the query needs more memory than it has", "raise --memory");
+  }
+  if (problem.starts_with("Cannot prepare multiple")) {
+    throw Error(Code::usage, where, "PIVOT needs its values listed",
+                "write ON column IN ('a', 'b')");
   }
   if (kind == "IO") {
     throw Error(Code::io, where, problem, "name a folder with enough room with --temp-dir");

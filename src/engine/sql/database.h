@@ -16,6 +16,9 @@
 
 namespace dray::sql {
 
+// The name of a column that dray adds to a table. Messages leave it out.
+inline constexpr std::string_view kRowNumber = "dray's row number";
+
 // A failure that other types for the input's columns might avoid.
 class TypeError : public Error {
  public:

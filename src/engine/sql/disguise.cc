@@ -13,11 +13,6 @@ constexpr std::string_view kOpaque = "opaque ";
 // Byte B stands as U+10FF00 + B, which UTF-8 spells F4 8F BE|BF xx.
 constexpr std::string_view kEscapeLead = "\xF4\x8F";
 
-bool is_opaque(const Type& type) {
-  return (type.kind == Kind::decimal && type.precision > 38) ||
-         (type.kind == Kind::duration && type.scale > 6);
-}
-
 bool is_escape(std::string_view text) {
   return text.size() >= 4 && text.starts_with(kEscapeLead) && (text[2] & 0xFE) == 0xBE;
 }
@@ -91,6 +86,11 @@ void from_sortable(std::string_view bytes, std::string& out) {
 }
 
 }  // namespace
+
+bool is_opaque(const Type& type) {
+  return (type.kind == Kind::decimal && type.precision > 38) ||
+         (type.kind == Kind::duration && type.scale > 6);
+}
 
 Type disguised(const Type& type) {
   if (is_opaque(type)) {

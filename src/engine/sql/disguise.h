@@ -11,6 +11,7 @@
 //  - Bytes that are not UTF-8 in a line, as the last 128 private-use characters.
 namespace dray::sql {
 
+bool is_opaque(const Type& type);
 Type disguised(const Type& type);
 Column disguised(const Column& column);
 

@@ -5,6 +5,8 @@
 #include <list>
 #include <thread>
 
+#include "engine/scan.h"
+#include "engine/sql/column_use.h"
 #include "engine/sql/spill_folder.h"
 #include "engine/steps/clauses.h"
 #include "engine/steps/query_text.h"
@@ -25,6 +27,25 @@ class ResultOrigin final : public Origin {
   Location locate(std::uint64_t record) const override { return {kResultName, record + 1}; }
 };
 
+// The untyped columns that need no type in the query, and so keep their spelling. A group's key
+// needs one, unless an existing target will take it as text, or in the source's time zone.
+std::vector<bool> untouched_text(const QueryText& query, const StepsContext& context) {
+  const Schema& input = context.input.schema();
+  const std::vector<sql::Use> uses = sql::uses_in(query.tokens(), input);
+  std::vector<bool> untouched(input.size());
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    const auto target = find_field(context.target_columns, input[i].name);
+    const Type* wanted = target ? &context.target_columns[*target].type : nullptr;
+    const bool wants_text = wanted != nullptr && (wanted->is_bytes() || wanted->instant);
+    const bool shared = std::ranges::any_of(context.others, [&](const auto& other) {
+      return find_field(other.second.schema(), input[i].name).has_value();
+    });
+    untouched[i] = input[i].type.kind == Kind::untyped && !shared &&
+                   (uses[i] == sql::Use::passed || (uses[i] == sql::Use::grouped && wants_text));
+  }
+  return untouched;
+}
+
 class QuerySteps final : public Steps {
  public:
   explicit QuerySteps(const StepsContext& context)
@@ -39,18 +60,30 @@ class QuerySteps final : public Steps {
     // Reading keeps the second of two cores busy, and one table of groups needs no merging.
     if (query.depends_on_order() || (threads == 2 && query.only_totals())) threads = 1;
     database_.emplace(threads, memory, spill_folder_.path());
-    add_table("input", context.input, query.used_columns(context.input.schema()));
-    for (auto& [name, source] : context.others) {
-      add_table(name, source, std::vector(source.schema().size(), true));
-    }
+    const Schema& input = context.input.schema();
+    const std::vector<bool> as_text = untouched_text(query, context);
+    std::vector<bool> typed = query.used_columns(input);
+    for (const std::size_t column : positions_of(as_text)) typed[column] = false;
+    sql::Table table = add_table("input", context.input, typed, as_text);
     const std::string where = clause_names(options);
-    statement_.emplace(*database_, query.unordered(), where, disguises_);
-    if (const std::string ordering = query.ordering(statement_->schema().size());
-        !ordering.empty()) {
-      statement_.emplace(*database_, query.unordered() + ordering, where, disguises_);
+    sql::refuse_opaque_operands(query.tokens(), table.schema, where);
+    for (auto& [name, source] : context.others) {
+      const std::size_t columns = source.schema().size();
+      add_table(name, source, std::vector(columns, true), std::vector(columns, false));
     }
+    table.schema.push_back({std::string(sql::kRowNumber), {.kind = Kind::uint64}});
+    prepare(query, database_->add(std::move(table)), where);
+
     shape_ = {.schema = statement_->schema(), .source = &context.input};
-    shape_.read_from.resize(shape_.schema.size());
+    for (Field& field : shape_.schema) {
+      std::optional<std::size_t>& from =
+          shape_.read_from.emplace_back(find_field(input, field.name));
+      if (from && as_text[*from] && field.type.is_bytes()) {
+        field.type = input[*from].type;
+      } else {
+        from.reset();
+      }
+    }
   }
 
   const RowShape& shape() const override { return shape_; }
@@ -70,6 +103,8 @@ class QuerySteps final : public Steps {
         if (filters_only_ && taken > rows) tally.count_filtered(taken - rows);
         return std::nullopt;
       }
+      for (std::size_t i = 0; i < batch.columns.size(); ++i)
+        batch.columns[i].type = shape_.schema[i].type;
       batch.origin = std::make_shared<ResultOrigin>();
       return unit_of([batch] { return Parcel{batch}; }, batch.bytes());
     };
@@ -113,22 +148,42 @@ class QuerySteps final : public Steps {
     std::jthread watcher_;
   };
 
-  void add_table(const std::string& name, TypedSource& source, const std::vector<bool>& used) {
+  sql::Table add_table(const std::string& name, TypedSource& source, const std::vector<bool>& typed,
+                       const std::vector<bool>& as_text) {
     if (source.schema().empty()) {
-      throw Error(Code::bad_input, source.source().name(), "it is empty, so it has no columns",
+      throw Error(Code::bad_input, source.source().name(),
+                  "it is empty, so it has no columns for the query",
                   "name them with the option columns");
     }
     source.source().make_replayable();
-    const Schema schema = RowShape::of(source).typed_schema(used);
-    disguises_.add(schema);
-    SourceTable& table = tables_.emplace_back(source, budget_, tables_.empty());
-    const std::string function = database_->add(
-        {.schema = schema,
-         .estimated_rows = source.source().weight() / (schema.size() * kTypicalValueBytes),
-         .scan = [&table](const std::vector<std::size_t>& columns) {
-           return table.scan(columns);
-         }});
-    database_->execute(fmt::format("CREATE VIEW {} AS FROM {}", sql::quote_name(name), function));
+    SourceTable& rows = tables_.emplace_back(source, as_text, budget_, tables_.empty());
+    sql::Table table{
+        .schema = RowShape::of(source).typed_schema(typed),
+        .estimated_rows = source.source().weight() / (typed.size() * kTypicalValueBytes),
+        .scan = [&rows](const std::vector<std::size_t>& columns) { return rows.scan(columns); }};
+    for (const std::size_t column : positions_of(as_text))
+      table.schema[column].type = {.kind = Kind::string};
+    disguises_.add(table.schema);
+    database_->execute(
+        fmt::format("CREATE VIEW {} AS FROM {}", sql::quote_name(name), database_->add(table)));
+    return table;
+  }
+
+  void prepare(const QueryText& query, const std::string& numbered_table,
+               const std::string& where) {
+    statement_.emplace(*database_, query.unordered(), where, disguises_);
+    const std::string ordering = query.ordering(statement_->schema().size());
+    if (const std::optional<std::string> in_order = query.in_input_order(numbered_table)) {
+      try {
+        statement_.emplace(*database_, *in_order, where, disguises_);
+        return;
+      } catch (const Error& error) {
+        if (error.code() != Code::usage) throw;  // Else it aggregates, and has no input order.
+      }
+    }
+    if (!statement_ || !ordering.empty()) {
+      statement_.emplace(*database_, query.unordered() + ordering, where, disguises_);
+    }
   }
 
   const Budget& budget_;

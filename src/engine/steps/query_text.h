@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,15 @@ class QueryText {
   ~QueryText() = default;
 
   // Without the clauses `order_by` and `limit`.
-  const std::string& unordered() const { return text_; }
+  std::string unordered() const;
   // Those clauses, for a result of this many columns. May be empty.
   std::string ordering(std::size_t columns) const;
+
+  // The clauses over a table that has the column sql::kRowNumber too, which breaks ties. Nothing
+  // where rows may merge, or that column could reach the result.
+  std::optional<std::string> in_input_order(const std::string& numbered_table) const;
+  // With the clause `order_by`.
+  sql::Tokens tokens() const { return tokens_; }
 
   // The columns of `input` that it may refer to.
   std::vector<bool> used_columns(const Schema& input) const;

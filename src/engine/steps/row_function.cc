@@ -8,12 +8,13 @@
 #include <limits>
 
 #include "engine/scan.h"
+#include "engine/sql/column_use.h"
 
 namespace dray {
 namespace {
 
 // The table's first column. Results name their rows by it, so the rest need not come back.
-constexpr std::string_view kRowNumber = "dray's row number";
+using sql::kRowNumber;
 
 // The table that this thread's statement is about to read.
 thread_local const Batch* current_table = nullptr;
@@ -67,13 +68,14 @@ RowFunction::RowFunction(Calculator& calculator, RowShape shape, const Query& qu
       numbered_(!query.one_to_one),
       where_(query.options) {
   std::vector<std::string> select = query.select;
-  for (const std::string& item : select) {
-    sql::mark_used(sql::tokenize(item, query.options), shape_.schema, used_);
-  }
-  if (!query.where.empty()) {
-    sql::mark_used(sql::tokenize(query.where, query.options), shape_.schema, used_);
+  std::vector<std::string> texts = select;
+  if (!query.where.empty()) texts.push_back(query.where);
+  for (const std::string& text : texts) {
+    sql::mark_used(sql::tokenize(text, where_), shape_.schema, used_);
   }
   Schema table = shape_.typed_schema(used_);
+  for (const std::string& text : texts)
+    sql::refuse_opaque_operands(sql::tokenize(text, where_), table, where_);
   for (const std::size_t column : positions_of(used_)) disguises_.add({table[column]});
   table.insert(table.begin(), {std::string(kRowNumber), {.kind = Kind::uint32}});
   if (numbered_) select.insert(select.begin(), sql::quote_name(kRowNumber));

@@ -17,17 +17,33 @@ struct Pass {
   ReadAhead parcels;
 };
 
+Column places_of(const Batch& batch) {
+  Bytes places;
+  for (const Place place : batch.places) places.append_value(place);
+  return {.type = {.kind = Kind::uint64}, .rows = batch.rows(), .values = places.finish()};
+}
+
 }  // namespace
+
+Column SourceTable::column_of(std::size_t column, const Column& values) const {
+  if (!as_text_[column]) return source_.typed(column, values);
+  Column text = values;
+  text.type = {.kind = Kind::string};
+  return text;
+}
 
 sql::Table::Scan SourceTable::scan(const std::vector<std::size_t>& requested) {
   std::vector<bool> wanted(source_.schema().size());
-  for (const std::size_t column : requested) wanted.at(column) = true;
+  for (const std::size_t column : requested) {
+    if (column < wanted.size()) wanted[column] = true;
+  }
   const std::vector<std::size_t> columns = positions_of(wanted);
   const auto give_types = [this, requested, columns](Parcel& parcel) {
     const std::vector<Column> read = std::exchange(parcel.batch.columns, {});
     for (const std::size_t column : requested) {
       const auto at = std::ranges::lower_bound(columns, column) - columns.begin();
-      parcel.batch.columns.push_back(source_.typed(column, read[at]));
+      parcel.batch.columns.push_back(column < as_text_.size() ? column_of(column, read[at])
+                                                              : places_of(parcel.batch));
     }
     if (parcel.rejections.empty()) parcel.batch.origin = nullptr;
   };
@@ -46,6 +62,7 @@ void SourceTable::count(Parcel& parcel, std::uint64_t rows_of_pass) {
   const std::uint64_t new_rows = rows_of_pass - std::min(rows_, rows_of_pass);
   rows_ += new_rows;
   parcel.rows_read = is_input_ ? new_rows : 0;
+  if (!is_input_) tally_->count_read_elsewhere(new_rows);
   if (parcel.rows_read == 0) parcel.weight = 0;
   std::erase_if(parcel.rejections,
                 [&](const Rejection& rejection) { return rejection.reject.place < unseen_; });

@@ -14,16 +14,21 @@ namespace dray {
 // One source as a query's table. The query may scan it several times, and its rows count once.
 class SourceTable {
  public:
-  SourceTable(const TypedSource& source, const Budget& budget, bool is_input)
-      : source_(source), budget_(budget), is_input_(is_input) {}
+  // Columns that are `as_text` are not given their guessed type. One past the last column is the
+  // row's place.
+  SourceTable(const TypedSource& source, std::vector<bool> as_text, const Budget& budget,
+              bool is_input)
+      : source_(source), as_text_(std::move(as_text)), budget_(budget), is_input_(is_input) {}
 
   void count_into(Tally& tally) { tally_ = &tally; }
   sql::Table::Scan scan(const std::vector<std::size_t>& requested);
 
  private:
+  Column column_of(std::size_t column, const Column& values) const;
   void count(Parcel& parcel, std::uint64_t rows_of_pass);
 
   const TypedSource& source_;
+  std::vector<bool> as_text_;
   const Budget& budget_;
   bool is_input_;
   Tally* tally_ = nullptr;

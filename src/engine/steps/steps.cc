@@ -6,21 +6,24 @@
 
 #include "core/text.h"
 #include "dray/job_options.h"
+#include "engine/steps/query_text.h"
 
 namespace dray {
 
 std::unique_ptr<Steps> plan_steps(const StepsContext& context) {
-  if (context.input.schema().empty()) {
+  const Options& options = context.options;
+  const bool by_sql = options.has(kSql);
+  const bool no_columns = context.input.schema().empty();
+  if (no_columns && !by_sql && (options.has(kGroupBy) || !QueryText(options).aggregates())) {
     // An empty file has no columns for the steps to name, and no rows for them to work on.
     const Options none;
     return plan_row_steps(
         {none, context.input, context.others, context.calculator, context.budget});
   }
-  std::unique_ptr<Steps> steps = plan_row_steps(context);
+  std::unique_ptr<Steps> steps = no_columns ? nullptr : plan_row_steps(context);
   if (!steps) steps = plan_query_steps(context);
 
-  const bool by_sql = context.options.has(kSql);
-  if (!by_sql && !context.options.has(kSelect)) return steps;
+  if (!by_sql && !options.has(kSelect)) return steps;
   std::unordered_set<std::string> names;
   for (const Field& field : steps->shape().schema) {
     if (names.insert(lower(field.name)).second) continue;

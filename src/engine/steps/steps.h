@@ -41,6 +41,7 @@ struct StepsContext {
   const Budget& budget;
   std::size_t memory = 0;  // For sorting or grouping.
   bool all_typed = false;  // A target will ask for every column's type.
+  Schema target_columns;   // Of those that exist.
 };
 
 std::unique_ptr<Steps> plan_steps(const StepsContext& context);
