@@ -98,7 +98,7 @@ $(BUILD)/build.ninja: $(call installed,$(BUILD_TOOLS))
 	@$(CMAKE) --fresh -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_TOOLS) \
 	  -DCMAKE_CXX_COMPILER=$(BUILD_TOOLS)/bin/x86_64-conda-linux-gnu-g++ \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=$(BUILD_TOOLS)/bin/ccache \
-	  -DCMAKE_CXX_FLAGS="$(SANITIZER_FLAGS)"
+	  -DCMAKE_CXX_FLAGS="$(SANITIZER_FLAGS)" $(if $(SANITIZE),-DCMAKE_BUILD_TYPE=Sanitize)
 
 listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
 
