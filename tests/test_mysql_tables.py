@@ -186,6 +186,17 @@ def test_mapping_by_position(dray, mysql, columns, line, expected):
         assert mysql.rows() == [expected]
 
 
+@pytest.mark.parametrize("columns", ["day text, a int, b int", "a int, day text, b int"])
+def test_a_partition_column_maps_by_name_beside_unnamed_fields(dray, mysql, columns):
+    mysql.sql(f"create table t ({columns})")
+    Path("in/day=7").mkdir(parents=True)
+    Path("in/day=7/a.csv").write_text("1,2\n")
+    dray("copy", "in", mysql.url())
+    assert list(mysql.sql("select day, a, b from t")) == [("7", 1, 2)]
+    Path("in/day=7/a.csv").write_text("7,1,2\n")
+    assert "has 2 besides day" in dray("copy", "in", mysql.url(), status=1).stderr
+
+
 @pytest.mark.parametrize(
     ("setup", "options", "status", "words"),
     [
@@ -299,3 +310,15 @@ def test_inputs_without_rows(dray, mysql):
     dray("copy", "empty.csv", mysql.url())
     assert [row[0] for row in mysql.sql("show columns from t")] == ["id", "v"]
     assert mysql.rows() == [] and mysql.tables() == ["t"]
+
+
+@pytest.mark.parametrize(
+    ("charset", "kept", "lacked"),
+    [("utf8mb3", "\uffee", "\U00010000"), ("ascii", "~", "\x80"), ("swe7", "a", "[")],
+)
+def test_a_lone_character_outside_the_character_set_is_found(dray, mysql, charset, kept, lacked):
+    mysql.sql(f"create table t (id int, v varchar(9) charset {charset})")
+    Path("a.csv").write_text(f"id,v\n1,{kept}\n2,a{lacked}\n")
+    dray("copy", "a.csv", mysql.url(), "--rejects", "bad.jsonl")
+    assert mysql.rows() == [(1, kept)]
+    assert f"U+{ord(lacked):04X}" in Path("bad.jsonl").read_text()

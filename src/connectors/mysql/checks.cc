@@ -19,6 +19,8 @@ namespace dray::mysql {
 namespace {
 
 constexpr char32_t kFirstSupplementary = 0x10000;
+constexpr unsigned char kFirstNonAscii = 0x80;
+constexpr unsigned char kFirstSupplementaryLead = 0xF0;
 
 // Removes the first character from valid UTF-8.
 char32_t take_character(std::string_view& text) {
@@ -54,7 +56,22 @@ Repertoire ask_repertoire(Connection& connection, const std::string& charset) {
       repertoire.supplementary = true;
     }
   }
+  while (repertoire.safe_below < kFirstNonAscii && repertoire.basic[repertoire.safe_below]) {
+    ++repertoire.safe_below;
+  }
   return repertoire;
+}
+
+// Has no early exit, so that the compiler takes many bytes at a time.
+unsigned char highest_byte(const Column& values) {
+  if (values.rows == 0) return 0;
+  const std::size_t first = values.offset(0);
+  unsigned char highest = 0;
+  for (const char byte :
+       std::string_view(values.values.data() + first, values.offset(values.rows) - first)) {
+    highest = std::max(highest, static_cast<unsigned char>(byte));
+  }
+  return highest;
 }
 
 // Checks one column of one batch.
@@ -106,6 +123,7 @@ class ColumnCheck {
   }
 
   void characters(const Repertoire& repertoire) {
+    if (highest_byte(values_) < repertoire.safe_below) return;
     each_text([&](std::size_t row, std::string_view text) {
       while (!text.empty()) {
         const char32_t code = take_character(text);
@@ -315,7 +333,8 @@ Checks::Checks(Connection& connection, std::vector<TableColumn> columns, std::si
     const std::string charset = column.charset();
     const bool complete = charset.empty() || charset == "utf8mb4" || charset == "binary";
     if (complete || repertoires_.contains(charset)) continue;
-    repertoires_[charset] = charset == "utf8mb3" ? Repertoire{~std::bitset<0x10000>()}
+    repertoires_[charset] = charset == "utf8mb3" ? Repertoire{.basic = ~std::bitset<0x10000>(),
+                                                              .safe_below = kFirstSupplementaryLead}
                                                  : ask_repertoire(connection, charset);
   }
 }

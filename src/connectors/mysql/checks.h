@@ -16,6 +16,7 @@ namespace dray::mysql {
 struct Repertoire {
   std::bitset<0x10000> basic;  // The Basic Multilingual Plane.
   bool supplementary = false;
+  unsigned char safe_below = 0;  // UTF-8 whose bytes are all below this has only such characters.
 };
 
 // Finds the values that the server would change without a word, and those that it would refuse

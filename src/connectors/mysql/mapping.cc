@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <span>
 
 #include "connectors/mysql/table.h"
 #include "dray/text.h"
@@ -19,10 +20,20 @@ std::vector<std::string> names_of(const Homes& homes) {
   return names;
 }
 
-Homes by_name(const SinkInput& input, const std::vector<TableColumn>& table,
+// The fields of text without names come first. Those after them, from folders, have real names.
+std::size_t count_unnamed(const SinkInput& input) {
+  std::size_t count = 0;
+  while (input.positional && count < input.schema.size() &&
+         input.schema[count].name == fmt::format("column{}", count + 1)) {
+    ++count;
+  }
+  return count;
+}
+
+Homes by_name(std::span<const Field> fields, const std::vector<TableColumn>& table,
               const std::string& target) {
   Homes homes;
-  for (const Field& field : input.schema) {
+  for (const Field& field : fields) {
     const std::optional<std::size_t> found = find_column(table, field.name);
     if (!found) {
       std::vector<std::string> names;
@@ -41,18 +52,20 @@ Homes by_name(const SinkInput& input, const std::vector<TableColumn>& table,
   return homes;
 }
 
-// The fields are the visible columns; failing that, the first of those that are not generated.
-Homes by_position(const SinkInput& input, const std::vector<TableColumn>& table,
+// The fields are the visible columns that are not `named`; failing that, the first of those that
+// are not generated.
+Homes by_position(const SinkInput& input, const Homes& named, const std::vector<TableColumn>& table,
                   const std::string& target) {
-  const std::size_t fields = input.schema.size();
+  const std::size_t fields = input.schema.size() - named.size();
   Homes homes;
   for (const TableColumn& column : table) {
-    if (!column.invisible) homes.push_back(&column);
+    if (!column.invisible && std::ranges::count(named, &column) == 0) homes.push_back(&column);
   }
   if (homes.size() == fields) return homes;
-  const std::string counts =
-      fmt::format("{} has {} without names, and the table has {}", input.source_names.front(),
-                  counted(fields, "column"), homes.size());
+  const std::string counts = fmt::format(
+      "{} has {} without names, and the table has {}{}", input.source_names.front(),
+      counted(fields, "column"), homes.size(),
+      named.empty() ? "" : fmt::format(" besides {}", fmt::join(names_of(named), ", ")));
   if (fields > homes.size()) {
     throw Error(Code::bad_input, target, counts,
                 "check the delimiter, or name the fields with -r columns and choose with --select");
@@ -77,7 +90,10 @@ Homes by_position(const SinkInput& input, const std::vector<TableColumn>& table,
 
 std::vector<TableColumn> map_columns(const SinkInput& input, const std::vector<TableColumn>& table,
                                      const std::string& target, SinkPlan& plan) {
-  const Homes homes = (input.positional ? by_position : by_name)(input, table, target);
+  const std::size_t unnamed = count_unnamed(input);
+  const Homes named = by_name(std::span(input.schema).subspan(unnamed), table, target);
+  Homes homes = unnamed > 0 ? by_position(input, named, table, target) : Homes();
+  homes.insert(homes.end(), named.begin(), named.end());
   std::vector<TableColumn> columns;
   for (std::size_t at = 0; at < homes.size(); ++at) {
     const TableColumn& home = *homes[at];
