@@ -411,3 +411,73 @@ def test_many_routes_need_little_memory_and_few_descriptors(dray, names, suffix)
         assert ids == [*range(number, 100_000, names)]
     shutil.rmtree("out")
     os.remove("big.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("o.orc", "format=csv"),
+        ("o.XLSX", "format=csv"),
+        ("o.csv.xz", "compression=none"),
+        ("o.zip", "compression=none"),
+    ],
+)
+def test_a_name_that_asks_for_what_dray_lacks_is_refused(dray, name, option):
+    assert "which dray cannot" in dray("copy", "in.csv", name, status=2).stderr
+    routed = dray("copy", "in.csv", "out", "-w", f"route='{name}'", status=1)
+    assert "which dray cannot" in routed.stderr
+    assert made() == []
+    dray("copy", "in.csv", name, "-w", option)
+    assert Path(name).read_text() == PEOPLE
+
+
+def test_a_target_inside_another_is_named_as_the_cause(dray):
+    write({"job.yaml": "from: in.csv\nto: [nest/, nest/x.csv]\n"})
+    assert "another target" in dray("run", "job.yaml", status=None).stderr
+    assert made() == ["job.yaml"]
+
+
+def test_an_append_takes_the_format_order_and_types_of_a_parquet_folder(dray):
+    write({"swapped.csv": "NAME,id\n0.10,3\n0.1,4\n", "wrong.csv": "id,name\nx,Di\n"})
+    dray("copy", "in.csv", "out", "-w", "format=parquet")
+    dray("copy", "swapped.csv", "out", *APPEND)
+    assert "'x'" in dray("copy", "wrong.csv", "out", *APPEND, status=1).stderr
+    first, second = (pq.read_table(part) for part in sorted(data_files("out")))
+    assert second.schema == first.schema
+    assert second.to_pydict() == {"id": [3, 4], "name": ["0.10", "0.1"]}
+
+
+@pytest.mark.parametrize("header", [[], ["-w", "header=true"]])
+def test_an_append_takes_the_compression_and_order_of_text_parts(dray, header):
+    write({"swapped.csv": "name,id\nCy,3\n"})
+    dray("copy", "in.csv", "out", *APPEND, "-w", "format=tsv", "-w", "compression=gzip", *header)
+    dray("copy", "swapped.csv", "out", *APPEND, *header)
+    added = gzip.decompress(max(data_files("out")).read_bytes())
+    assert added == (b"id\tname\n" if header else b"") + b"3\tCy\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        (["-w", "format=parquet"], ["-w", "format=csv"], "is parquet"),
+        ([], ["-w", "format=parquet"], "is csv"),
+        ([], ["-w", "compression=gzip"], "compression none"),
+        ([], ["--select", "id"], "has 2 columns"),
+        (["-w", "delimiter=;"], [], "-w delimiter"),
+        (["-w", "header=true"], [], "seems to have a header"),
+        (APPEND, ["--select", "id, name as town"], "column 'name'"),
+        (["-w", "format=parquet"], ["--select", "id, name as town"], "column 'name'"),
+        (["-w", "format=parquet"], ["--select", "id, name, 1 as n"], "has 2 columns"),
+    ],
+)
+def test_an_append_that_does_not_fit_the_folder_is_refused(dray, first, second, words):
+    dray("copy", "in.csv", "out", *first)
+    before = tree()
+    assert words in dray("copy", "more.csv", "out", *APPEND, *second, status=1).stderr
+    assert tree() == before
+
+
+def test_an_append_beside_partition_folders_is_refused(dray):
+    dray("copy", "in.csv", "out/day=1")
+    assert "partition" in dray("copy", "more.csv", "out", *APPEND, status=1).stderr
+    assert "by position" in dray("copy", "more.csv", "out/day=1", *APPEND).stderr

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "connectors/files/options.h"
@@ -12,9 +13,38 @@
 #include "dray/registry.h"
 
 namespace dray::files {
+namespace {
+
+// Readers would take a file with such a name for what it is not.
+std::optional<Fault> fault_in_extension(std::string_view name, const Options& options) {
+  static constexpr auto kOtherFormats = std::to_array<std::string_view>(
+      {"avro",   "bson",    "db",  "dbf",    "doc",  "docx", "dta",     "duckdb", "feather",
+       "h5",     "hdf5",    "htm", "html",   "ipc",  "mdb",  "msgpack", "npy",    "ods",
+       "orc",    "parq",    "pdf", "pickle", "pkl",  "pq",   "rc",      "sav",    "seq",
+       "sqlite", "sqlite3", "xls", "xlsb",   "xlsm", "xlsx", "xml",     "yaml",   "yml"});
+  static constexpr auto kOtherCodecs = std::to_array<std::string_view>(
+      {"7z", "br", "deflate", "lz", "lz4", "lzma", "lzo", "rar", "snappy", "sz", "tar", "tbz2",
+       "tgz", "txz", "xz", "z", "zip", "zlib"});
+  const Naming naming = naming_of(name);
+  if (naming.format != nullptr) return std::nullopt;
+  const std::string& extension = naming.extension;
+  if (!options.has(kWriteFormat) && std::ranges::count(kOtherFormats, extension) > 0) {
+    return Fault{
+        .reason = fmt::format("asks for the format .{}, which dray cannot write", extension),
+        .hint = "use an extension such as .csv or .parquet, or keep the name with -w format"};
+  }
+  if (!options.has(kWriteCompression) && std::ranges::count(kOtherCodecs, extension) > 0) {
+    return Fault{.reason = fmt::format("asks for packing as .{}, which dray cannot do", extension),
+                 .hint = "use .gz, .bz2 or .zst, or keep the name with -w compression"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Encoding::Encoding(Options options, Settings settings, std::string file_name)
-    : options_(std::move(options)),
+    : given_(std::move(options)),
+      options_(given_),
       settings_(std::move(settings)),
       file_name_(std::move(file_name)) {
   if (is_routed() && !file_name_.empty()) {
@@ -26,6 +56,16 @@ Encoding::Encoding(Options options, Settings settings, std::string file_name)
   }
 }
 
+void Encoding::follow(const Format* format, const Codec* codec) {
+  options_ = given_;
+  if (format != nullptr && !given_.has(kWriteFormat)) {
+    options_.set(std::string(kWriteFormat.name), format->name);
+  }
+  if (codec != nullptr && !given_.has(kWriteCompression) && !choose_format("").own_compression) {
+    options_.set(std::string(kWriteCompression.name), codec->name);
+  }
+}
+
 SinkNeeds Encoding::needs(const std::string& source_format) {
   format_ = &choose_format(source_format);
   check_options();
@@ -33,11 +73,17 @@ SinkNeeds Encoding::needs(const std::string& source_format) {
 }
 
 SinkPlan Encoding::plan(const SinkInput& input) {
-  SinkPlan plan;
-  schema_ = input.schema;
-  for (Field& field : schema_) {
+  std::vector<SinkPlan::Mapping> columns;
+  for (const Field& field : input.schema) columns.push_back({columns.size(), field});
+  return plan(std::move(columns));
+}
+
+SinkPlan Encoding::plan(std::vector<SinkPlan::Mapping> columns) {
+  SinkPlan plan{.columns = std::move(columns)};
+  schema_.clear();
+  for (auto& [input, field] : plan.columns) {
     if (format_->stored_type) field.type = format_->stored_type(field.type);
-    plan.columns.push_back({plan.columns.size(), field});
+    schema_.push_back(field);
   }
   // An input without columns has no rows, and nothing that the expression could name.
   if (is_routed() && !schema_.empty()) {
@@ -69,11 +115,16 @@ void Encoding::check(const Batch& batch, std::vector<Fault>& faults) const {
   }
 }
 
-void Encoding::save(Packer& packer) const { packer.text(format_->name).schema(schema_); }
+void Encoding::save(Packer& packer) const {
+  packer.text(format_->name).schema(schema_).text(options_.choice(kWriteCompression));
+}
 
 void Encoding::restore(Unpacker& fields) {
   format_ = &registry().format(fields.text());
   schema_ = fields.schema();
+  if (std::string compression = fields.text(); !compression.empty()) {
+    options_.set(std::string(kWriteCompression.name), std::move(compression));
+  }
   checker_ = make_encoder();
 }
 
@@ -118,6 +169,9 @@ void Encoding::check_options() const {
     declared.insert(declared.end(), more->begin(), more->end());
   }
   options_.check(declared, "a target in the format " + format_->name);
+  if (const std::optional<Fault> fault = fault_in_extension(file_name_, options_)) {
+    throw Error(Code::usage, file_name_, "the name " + fault->reason, fault->hint);
+  }
   const Codec* codec = chosen_codec();
   if (options_.has(kWriteCompression) && !format_->own_compression &&
       codec_for(file_name_) != codec) {
@@ -144,6 +198,7 @@ std::optional<Fault> Encoding::fault_in(std::string_view routed_name) const {
   if (const std::optional<std::string> reason = fault_in_file_name(routed_name)) {
     return Fault{.reason = *reason, .hint = "make route give a plain name, such as 'other.log'"};
   }
+  if (std::optional<Fault> fault = fault_in_extension(routed_name, options_)) return fault;
   const Format* named = naming_of(routed_name).format;
   if (named == nullptr || named == format_ || options_.has(kWriteFormat)) return std::nullopt;
   return Fault{.reason = fmt::format("names the format {}, and the folder is written as {}",

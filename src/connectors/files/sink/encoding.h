@@ -19,9 +19,13 @@ class Encoding {
   // `file_name` is empty for a folder.
   Encoding(Options options, Settings settings, std::string file_name);
 
+  // Before needs(): takes these, unless they are null, where the options name none.
+  void follow(const Format* format, const Codec* codec);
+
   // As for Sink, in this order.
   SinkNeeds needs(const std::string& source_format);
   SinkPlan plan(const SinkInput& input);
+  SinkPlan plan(std::vector<SinkPlan::Mapping> columns);
   void check(const Batch& batch, std::vector<Fault>& faults) const;
 
   // After plan(), for another process, where restore() takes the place of needs() and plan().
@@ -30,6 +34,7 @@ class Encoding {
 
   const Settings& settings() const { return settings_; }
   const Format& format() const { return *format_; }
+  const Schema& schema() const { return schema_; }
   bool is_routed() const;
   std::vector<std::string> route_files() const;
   // See Encoder::piece_bytes(). Where it is not 0, routed rows come sorted by their file.
@@ -48,7 +53,8 @@ class Encoding {
   const Codec* chosen_codec() const;
   std::optional<Fault> fault_in(std::string_view routed_name) const;
 
-  Options options_;
+  Options given_;
+  Options options_;  // With what follow() added.
   Settings settings_;
   std::string file_name_;
   const Format* format_ = nullptr;

@@ -1,6 +1,7 @@
 #include "connectors/files/sink/publisher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "dray/error.h"
 
@@ -75,8 +76,9 @@ std::vector<RunRecord> Publisher::records() {
   return records;
 }
 
-void Publisher::begin(const RunRecord& run) {
+void Publisher::begin(const RunRecord& run, std::vector<std::string> columns) {
   own_ = &journal_.add(run);
+  own_->columns = std::move(columns);
   system_.remove(target_.staging());
   // What is staged for a private folder is private too.
   const bool has_model = target_.is_folder && system_.info(target_.path);

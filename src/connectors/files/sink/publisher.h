@@ -23,7 +23,8 @@ class Publisher {
   // The runs that had published. Only a single file's are marked as replaced once it is gone.
   std::vector<RunRecord> records();
 
-  void begin(const RunRecord& run);
+  // See RunEntry::columns.
+  void begin(const RunRecord& run, std::vector<std::string> columns);
   // `staged` is the folder within Target::staging() that holds the output, all synced. See
   // RunEntry.
   void prepare(const std::string& staged, std::uint64_t rows, bool displaces);

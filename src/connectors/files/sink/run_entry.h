@@ -26,8 +26,9 @@ struct RunEntry {
   Step step = Step::staging;
   std::string staged;   // The folder of its files, within the staging folder.
   std::string witness;  // The id, size and time of the new file, or of the new folder's _SUCCESS.
-  bool displaces = false;        // Once it is published, no earlier run's rows are left.
-  std::size_t folders_made = 0;  // How many of the folders above the target it made.
+  bool displaces = false;            // Once it is published, no earlier run's rows are left.
+  std::size_t folders_made = 0;      // How many of the folders above the target it made.
+  std::vector<std::string> columns;  // Of an append, where their names are known.
 
   bool is_decided() const { return step >= Step::clearing && step <= Step::finished; }
   bool is_over() const { return step >= Step::finished; }

@@ -6,10 +6,12 @@
 #include <set>
 
 #include "connectors/files/sink/file_writer.h"
+#include "connectors/files/sink/model_part.h"
 #include "connectors/files/sink/publisher.h"
 #include "connectors/files/sink/sinks.h"
 #include "connectors/files/source/open_file.h"
 #include "dray/error.h"
+#include "dray/values.h"
 
 namespace dray::files {
 namespace {
@@ -81,7 +83,9 @@ class StagedSink final : public Sink {
   }
 
   SinkNeeds needs(const std::string& source_format) override {
+    if (mode_ == Mode::append && target_.is_folder) find_model_part();
     SinkNeeds needs = encoding_.needs(source_format);
+    if (model_part_ && model_part_->has_types()) needs.types = false;
     needs.cheap_to_redo = true;
     return needs;
   }
@@ -89,7 +93,12 @@ class StagedSink final : public Sink {
   SinkPlan plan(const SinkInput& input) override {
     const bool exists = check_target();
     if (exists && target_.is_folder && mode_ == Mode::overwrite) check_spares(input.source_names);
-    SinkPlan plan = encoding_.plan(input);
+    SinkPlan plan = model_part_ ? model_part_->plan(encoding_, input) : encoding_.plan(input);
+    column_names_ = names_of(encoding_.schema());
+    const auto is_storable = [](const std::string& name) { return is_utf8(name); };
+    if (mode_ != Mode::append || input.positional ||
+        !std::ranges::all_of(column_names_, is_storable))
+      column_names_.clear();
     const bool by_files =
         exists && target_.is_folder && (mode_ == Mode::append || target_.stages_inside);
     plan.method += by_files ? ", written aside and moved into the folder"
@@ -102,7 +111,7 @@ class StagedSink final : public Sink {
   }
 
   void begin(const RunRecord& run) override {
-    publisher().begin(run);
+    publisher().begin(run, column_names_);
     staging_ = target_.staging();
     model_ = system_.info(target_.path) ? target_.path : "";
     if (mode_ == Mode::append) {
@@ -171,6 +180,14 @@ class StagedSink final : public Sink {
     return *publisher_;
   }
 
+  void find_model_part() {
+    model_part_ = ModelPart::find(target_, options_, encoding_.settings());
+    // The name of a routed file need not tell which kind of text it is.
+    if (model_part_ && encoding_.is_routed() && !model_part_->has_types()) model_part_.reset();
+    encoding_.follow(model_part_ ? model_part_->format() : nullptr,
+                     model_part_ ? model_part_->codec() : nullptr);
+  }
+
   // Refuses what the mode rules out. Returns whether the target exists.
   bool check_target() const {
     if (mode_ == Mode::append && !target_.is_folder) {
@@ -188,6 +205,10 @@ class StagedSink final : public Sink {
       throw Error(Code::conflict, target_.name,
                   "this is a folder, but a target with an extension is one file",
                   "end the name with / to write a folder");
+    }
+    if (mode_ != Mode::append && MadeFolders::includes(target_.path)) {
+      throw Error(Code::conflict, target_.name, "another target of the job lies in this folder",
+                  "give each target a place of its own");
     }
     if (mode_ == Mode::create) refuse_existing(target_);
     return true;
@@ -272,6 +293,8 @@ class StagedSink final : public Sink {
   Mode mode_;
   Encoding encoding_;
   std::optional<Publisher> publisher_;
+  std::optional<ModelPart> model_part_;
+  std::vector<std::string> column_names_;  // For the run's record.
   // Set by begin().
   std::string staging_;
   std::string model_;  // The existing target, whose permissions the new one takes.
