@@ -232,3 +232,52 @@ def test_any_records_survive_any_split(dray, rows, escaped, split):
     text = "\n".join(json.dumps(row, ensure_ascii=escaped) for row in rows)
     result = dray("copy", save("in.jsonl", text), "-", "--split-size", split)
     assert present(result.text) == present(text)
+
+
+MIXED = '{"id":1,"v":"abc"}\n{"id":2,"v":7}\n{"id":3,"v":null}\n{"id":4,"v":["x"]}\n'
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        ("varchar(20)", ["abc", "7", None, '["x"]']),
+        ("blob", [b"abc", b"7", None, b'["x"]']),
+        ("json", ['"abc"', "7", "null", '["x"]']),
+    ],
+)
+def test_a_mixed_key_is_plain_text_unless_its_target_is_json(dray, mysql, column, expected):
+    mysql.sql(f"create table t (id int primary key, V {column})")
+    dray("copy", save("in.jsonl", MIXED), mysql.url())
+    assert [row[1] for row in mysql.rows()] == expected
+
+
+@pytest.mark.parametrize(("usual", "late"), [("abc", 7), (7, "abc")])
+def test_a_late_value_of_another_kind_leaves_earlier_text_alone(dray, mysql, usual, late):
+    mysql.sql("create table t (v varchar(20))")
+    lines = [json.dumps({"v": value}) + "\n" for value in [usual] * 30_000 + [late]]
+    dray("copy", save("in.jsonl", "".join(lines)), mysql.url())
+    counts = mysql.sql("select v, count(*) from t group by v")
+    assert dict(counts) == {str(usual): 30_000, str(late): 1}
+
+
+def test_a_note_names_the_columns_that_unquote_a_mixed_key(dray):
+    source = save("in.jsonl", '{"a b":1,"v":"abc"}\n' * 30_000 + '{"a b":2,"v":7}\n')
+    columns = 'columns="a b", v varchar'
+    assert f"-r '{columns}'" in dray("copy", source, "quoted.csv").stderr
+    assert "quotes" not in dray("copy", source, "plain.csv", "-r", columns).stderr
+    assert Path("plain.csv").read_text() == "a b,v\n" + "1,abc\n" * 30_000 + "2,7\n"
+
+
+@pytest.mark.parametrize("source", ["-", "events.log"])
+def test_it_is_known_by_its_first_bytes(dray, source):
+    content = b'{"a":1}\n{"a":2}\n'
+    save("events.log", content)
+    dray("copy", source, "out.parquet", stdin=content)
+    assert pq.read_table("out.parquet").to_pydict() == {"a": [1, 2]}
+
+
+@pytest.mark.parametrize("content", ['{ "a": 1 }\n', '\ufeff{"a":1}\n', '\n{"a":1}\n', '[{"a":1}]'])
+def test_other_json_is_not_taken_for_delimited_text(dray, content):
+    source = save("events", content)
+    assert "-r format=jsonl" in str(refusal(dray, source))
+    assert list(types(dray, source, "format=csv")) == ["column1"]

@@ -250,3 +250,13 @@ def test_any_table_arrives_unchanged(dray, mysql, table, method):
     columns = [f"{f.name} + 0e0" if f.type == pa.float32() else f.name for f in table.schema]
     expected = [tuple(row.values()) for row in table.sort_by("id").to_pylist()]
     assert mysql.rows("t", ", ".join(columns)) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "options"), [(b"id,B\n", []), (b"", []), (b"", ["-r", "columns=id,b"])]
+)
+def test_text_takes_a_binary_column_s_type(dray, mysql, header, options):
+    mysql.sql("create table t (id int primary key, b blob)")
+    Path("in.csv").write_bytes(header + b"1,\xff\xfe\x00\x01\n2,\n3,007\n")
+    dray("copy", "in.csv", mysql.url(), *options)
+    assert list(mysql.rows()) == [(1, b"\xff\xfe\x00\x01"), (2, None), (3, b"007")]

@@ -197,3 +197,23 @@ def test_a_header_with_one_wrong_name_is_not_loaded_as_a_row(dray, mysql):
     assert result.status != 0
     assert "ctiy" in result.stderr
     assert not mysql.rows()
+
+
+@pytest.mark.parametrize("content", ["name,age\nAnn,3\n", "Ann,3\nBo,4\n", "Ann;3\nBo;4\n"])
+def test_one_name_in_columns_does_not_hide_a_csv_file_s_fields(dray, content):
+    assert "the file has 2 fields" in str(refusal(dray, save("in.csv", content), "columns=name"))
+
+
+def test_one_name_in_columns_reads_values_that_hold_other_delimiters(dray):
+    source = save("in.csv", "name\na;b\nc;d\n")
+    assert Table(dray, source, "columns=name").rows == [["a;b"], ["c;d"]]
+
+
+@pytest.mark.parametrize("options", [[], ["columns=id,v"]])
+@pytest.mark.parametrize("headed", ["1.csv", "2.csv"])
+def test_files_must_agree_on_having_a_header(dray, headed, options):
+    Path("in").mkdir()
+    for name in ["1.csv", "2.csv"]:
+        save(f"in/{name}", ("id,v\n" if name == headed else "") + "1,2\n3,4\n")
+    assert "the files disagree" in str(refusal(dray, "in", *options))
+    assert len(Table(dray, "in", "header=false", *options).rows) == 5

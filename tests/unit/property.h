@@ -9,10 +9,11 @@ namespace dray {
 
 // Runs a RapidCheck property with a fixed seed.
 template <class Property>
-void check_property(const Property& property) {
+void for_all(int cases, const Property& property) {
   rc::detail::TestParams params;
   params.seed = 1;
-  params.maxSuccess = 2000;
+  params.maxSuccess = cases;
+  params.maxSize = 200;
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);

@@ -11,6 +11,7 @@
 #include "dray/values.h"
 #include "formats/text/reader.h"
 #include "formats/text/writer.h"
+#include "property.h"
 
 namespace dray::text {
 namespace {
@@ -189,19 +190,6 @@ struct Reference {
     return records;
   }
 };
-
-// Runs a property with a fixed seed.
-template <class Property>
-void for_all(int cases, const Property& property) {
-  rc::detail::TestParams params;
-  params.seed = 1;
-  params.maxSuccess = cases;
-  params.maxSize = 200;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
-}
 
 rc::Gen<std::string> text_from(const std::vector<std::string>& pieces) {
   return rc::gen::map(rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(pieces)),

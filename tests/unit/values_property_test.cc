@@ -35,7 +35,7 @@ std::string round_trip(const Type& type, T value, const Spelling& spelling = {})
 }
 
 TEST(ValueProperties, IntegersPrintAsTheLibraryDoes) {
-  check_property([] {
+  for_all(2000, [] {
     const std::int64_t bits = any_bits();
     const auto check = [](Kind kind, auto value) {
       RC_ASSERT(round_trip({.kind = kind}, value) == std::to_string(value));
@@ -49,7 +49,7 @@ TEST(ValueProperties, IntegersPrintAsTheLibraryDoes) {
 }
 
 TEST(ValueProperties, FloatsAgreeWithStrtod) {
-  check_property([] {
+  for_all(2000, [] {
     const auto bits = *rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>());
     const double short_one = static_cast<double>(any_bits() % 1'000'000'000) / 1000;
     for (const double value : {std::bit_cast<double>(bits), short_one}) {
@@ -63,7 +63,7 @@ TEST(ValueProperties, FloatsAgreeWithStrtod) {
 }
 
 TEST(ValueProperties, DecimalsKeepEveryDigit) {
-  check_property([] {
+  for_all(2000, [] {
     const auto below = [](int end) { return *rc::gen::resize(100, rc::gen::inRange(0, end)); };
     const int precision = 1 + below(76);
     const int scale = below(precision + 1);
@@ -95,7 +95,7 @@ TEST(ValueProperties, EveryDayAgreesWithChrono) {
 }
 
 TEST(ValueProperties, TimestampsAgreeWithGmtime) {
-  check_property([] {
+  for_all(2000, [] {
     const std::time_t seconds = any_bits() % 30'000'000'000;
     std::tm parts{};
     std::array<char, 32> text{};
@@ -105,7 +105,7 @@ TEST(ValueProperties, TimestampsAgreeWithGmtime) {
 }
 
 TEST(ValueProperties, AnyTicksReadBack) {
-  check_property([] {
+  for_all(2000, [] {
     const std::int64_t bits = any_bits();
     const Spelling spelling{*rc::gen::element<std::string>("", "-03:30", "Europe/Dublin")};
     for (const char* name : {"timestamp", "timestamp(9)", "timestamptz", "timestamptz(9)",
@@ -274,7 +274,7 @@ TEST(Guess, ConversionFailsExactlyWhenTheGuessWouldChange) {
       for (const std::string& late : kAwkward) expect_guess_holds({first}, late, given);
     }
   }
-  check_property([] {
+  for_all(2000, [] {
     const auto any = [] { return *rc::gen::elementOf(kAwkward); };
     expect_guess_holds({any(), std::nullopt, any()}, any(), {});
   });

@@ -70,7 +70,10 @@ TEST(Values, Integers) {
                        {"１", "!"},
                        {"NA", "!-r null=NA"},
                        {"\\N", "!-r null='\\N'"},
-                       {"1,234,567", "!thousands"}});
+                       {"1,234,567", "!with replace(COLUMN, ',', '')"},
+                       {"-1.250,50", "!with replace(replace(COLUMN, '.', ''), ',', '.')"},
+                       {"1'250.50", "!with replace(COLUMN, '''', '')"},
+                       {"1\u00A0250", "!with replace(COLUMN, chr(160), '')"}});
   expect_reads("bigint", {{"-9223372036854775808", "-9223372036854775808"},
                           {"9223372036854775808", "!out of range"}});
   expect_reads("bigint unsigned", {{"9223372036854775808", "9223372036854775808"},

@@ -166,7 +166,7 @@ struct ColumnEvidence {
   void guess_numbers(Guess& guess) const {
     if (!may_be(kPointNumbers) && spelling.decimal_separator == '.' && !saw(kSureComma)) {
       guess.note = fmt::format("its commas may mark decimals or thousands: {}; else {}",
-                               kDecimalCommaHint, kGroupingHint);
+                               kDecimalCommaHint, grouping_hint("1,000"));
       guess.undecided = true;
       return;
     }
@@ -193,7 +193,9 @@ struct ColumnEvidence {
     } else if (may_be(kPointNumbers | kCommaNumbers)) {
       guess_numbers(guess);
     } else if (may_be(kGroupedNumbers)) {
-      guess.note = fmt::format("its numbers mix separators: {}", kGroupingHint);
+      guess.note =
+          "its numbers mix separators: with replace() in --select, remove the thousands "
+          "separators, and make any decimal comma a point";
     }
     return guess;
   }

@@ -52,9 +52,9 @@ std::string detail_of(Problem problem, const Spelling& spelling) {
 std::string number_hint(std::string_view text, char point) {
   const bool grouped = has_thousands_separators(text);
   const char other = point == ',' ? '.' : ',';
-  if (!read_number(text, other)) return grouped ? std::string(kGroupingHint) : "";
+  if (!read_number(text, other)) return grouped ? grouping_hint(text) : "";
   const std::string hint(other == ',' ? kDecimalCommaHint : "leave out -r decimal_separator");
-  return grouped ? fmt::format("{}; else {}", hint, kGroupingHint) : hint;
+  return grouped ? fmt::format("{}; else {}", hint, grouping_hint(text)) : hint;
 }
 
 std::string hint_of(Problem problem, std::string_view text, const Spelling& spelling,
@@ -98,6 +98,20 @@ void refuse_parents(const Column& parent, const Refusals& children, Refusals& ou
 void sort_refusals(Refusals& refusals) {
   std::ranges::stable_sort(refusals, {}, &Refusal::row);
   refusals.erase(std::ranges::unique(refusals, {}, &Refusal::row).begin(), refusals.end());
+}
+
+std::string grouping_hint(std::string_view number) {
+  constexpr std::string_view kDigits = "0123456789";
+  number.remove_prefix(number.find_first_not_of(kDigits, number.find_first_of(kDigits)));
+  const std::string_view separator = number.substr(0, number.find_first_of(kDigits));
+  std::string literal = fmt::format("'{}'", separator == "'" ? "''" : separator);
+  if (separator == "\u00A0") literal = "chr(160)";
+  if (separator == "\u202F") literal = "chr(8239)";
+  std::string call = fmt::format("replace(COLUMN, {}, '')", literal);
+  if (separator != "," && number.find(',') != std::string_view::npos) {
+    call = fmt::format("replace({}, ',', '.')", call);
+  }
+  return "remove the thousands separators in --select, with " + call;
 }
 
 int null_marker_index(std::string_view text) {

@@ -59,7 +59,8 @@ inline constexpr std::string_view kDecimalCommaHint =
     "pass -r decimal_separator=, if the comma marks the decimals";
 inline constexpr std::string_view kRoundingHint =
     "to round, cast the text in a step, as in --select \"* replace (x::double as x)\"";
-inline constexpr std::string_view kGroupingHint =
-    "remove thousands separators, as in --select \"* replace (replace(price, ',', '') as price)\"";
+
+// How a step makes a plain number of one that has thousands separators, like this one.
+std::string grouping_hint(std::string_view number);
 
 }  // namespace dray::values

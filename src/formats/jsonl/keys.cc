@@ -12,7 +12,7 @@ namespace {
 
 using values::JsonKind;
 
-constexpr std::size_t kStateVersion = 1;
+constexpr std::size_t kStateVersion = 2;
 
 constexpr std::size_t bit_of(JsonKind kind) { return std::size_t{1} << static_cast<int>(kind); }
 
@@ -44,7 +44,12 @@ Type Key::type() const {
   if (seen == 0 || seen == bit_of(JsonKind::string)) return {.kind = Kind::string};
   if (seen == bit_of(JsonKind::boolean)) return {.kind = Kind::boolean};
   if (seen == bit_of(JsonKind::number) && !numbers.type().is_bytes()) return numbers.type();
-  return {.kind = Kind::json};
+  return {.kind = feeds_text ? Kind::string : Kind::json};
+}
+
+bool Key::quotes_strings() const {
+  return declared.type.kind == Kind::untyped && type().kind == Kind::json &&
+         (kinds & bit_of(JsonKind::string)) != 0;
 }
 
 Keys::Keys(const Schema& picked) : picked_(!picked.empty()) {
@@ -74,15 +79,25 @@ void Keys::merge(const Keys& later) {
     Key& ours = position ? keys_[*position] : add(theirs.declared);
     ours.kinds |= theirs.kinds;
     ours.numbers.merge(theirs.numbers);
+    ours.feeds_text |= theirs.feeds_text;
+  }
+}
+
+void Keys::aim_at(const Schema& target_columns) {
+  for (Key& key : keys_) {
+    if (const std::optional<std::size_t> home = find_field(target_columns, key.declared.name)) {
+      const Type& type = target_columns[*home].type;
+      key.feeds_text = type.is_bytes() && type.kind != Kind::json;
+    }
   }
 }
 
 std::string Keys::state() const {
   std::string state = fmt::format("{} ", kStateVersion);
   for (const Key& key : keys_) {
-    state +=
-        fmt::format("{} {} {} {} {} {}", key.kinds, key.numbers.signs, key.numbers.whole_digits,
-                    key.numbers.scale, key.declared.name.size(), key.declared.name);
+    state += fmt::format("{} {:d} {} {} {} {} {}", key.kinds, key.feeds_text, key.numbers.signs,
+                         key.numbers.whole_digits, key.numbers.scale, key.declared.name.size(),
+                         key.declared.name);
   }
   return state;
 }
@@ -94,6 +109,7 @@ void Keys::restore(std::string_view state) {
   Keys saved({});
   while (!state.empty()) {
     const std::size_t kinds = take_number(state);
+    const bool feeds_text = take_number(state) != 0;
     const values::NumberEvidence numbers{take_number(state), take_number(state),
                                          take_number(state)};
     const std::size_t size = take_number(state);
@@ -102,6 +118,7 @@ void Keys::restore(std::string_view state) {
     Key& key = saved.add({std::string(name), {.kind = Kind::untyped}});
     key.kinds = kinds;
     key.numbers = numbers;
+    key.feeds_text = feeds_text;
   }
   merge(saved);
 }

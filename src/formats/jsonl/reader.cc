@@ -45,6 +45,7 @@ class Gatherer {
       : name_(key.declared.name),
         type_(key.type()),
         declared_(key.declared.type.kind != Kind::untyped),
+        takes_any_kind_(declared_ || (key.feeds_text && type_.kind == Kind::string)),
         whole_documents_(type_.kind == Kind::json || type_.is_nested()),
         text_(whole_documents_ ? Type{.kind = Kind::json}
                                : Type{.kind = Kind::untyped, .spelling = spelling}) {
@@ -55,7 +56,7 @@ class Gatherer {
   void add(std::size_t row, const values::JsonValue& value) {
     if (!whole_documents_) {
       if (value.kind == JsonKind::null) return;
-      if (value.kind != expected_ && !declared_) throw Restart();
+      if (value.kind != expected_ && !takes_any_kind_) throw Restart();
     }
     fill(row);
     text_.append_bytes(whole_documents_ ? value.raw : value.text);
@@ -90,6 +91,7 @@ class Gatherer {
   std::string name_;
   Type type_;
   bool declared_;
+  bool takes_any_kind_;
   bool whole_documents_;
   JsonKind expected_ = JsonKind::number;
   ColumnBuilder text_;

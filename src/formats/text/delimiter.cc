@@ -102,13 +102,16 @@ DelimiterGuess guess_delimiter(const TextInput& input, Dialect dialect, Position
   // A wrong delimiter may see a quote that never closes, and must not make its trial read on and
   // on.
   const std::size_t patience = size_of_first_lines(input, dialect.syntax.newline, start);
+  // Any delimiter that the lines lack would make one column of a table, and hide its fields.
+  const bool doubts_width = favoured && width == 1;
+  if (doubts_width) width = 0;
   std::vector<std::pair<Fit, std::string>> fits;
   for (const char candidate : kUsualDelimiters) {
     dialect.syntax.delimiter = {candidate};
     if (!allows_delimiter(dialect, dialect.syntax.delimiter)) continue;
     const bool is_own = dialect.syntax.delimiter == own;
     auto fit = fit_of(take_sample(input, dialect, start, patience), names, width, is_own);
-    if (!fit) continue;
+    if (!fit || (doubts_width && fit->score < 0)) continue;
     fit->favoured = is_own && (favoured || width == 1);
     fits.emplace_back(*fit, dialect.syntax.delimiter);
   }

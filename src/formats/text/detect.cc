@@ -47,8 +47,10 @@ class Detector {
   }
 
   Detection run(bool guesses_delimiter) && {
-    const bool binary = std::ranges::any_of(declared_, takes_any_bytes, &Field::type);
-    if (!binary && !part_ && !options_->has(kHeader)) check_is_text(*input_, syntax().delimiter);
+    if (guesses_delimiter && !is_called_delimited()) check_is_not_json(*input_);
+    if (!may_hold_bytes() && !part_ && !options_->has(kHeader)) {
+      check_is_text(*input_, syntax().delimiter);
+    }
     syntax().newline = newline_of(*input_, syntax());
     layout_.start = skip_lines(*input_, syntax().newline, options_->count(kSkip));
     const bool open = !precedent_ && !options_->has(kDelimiter);
@@ -60,15 +62,18 @@ class Detector {
     settle_columns();
     if (open && !guesses_delimiter && layout_.fields == 1) mention_other_delimiter();
     settle_empty_rows();
-    const bool positional = header_ == nullptr && declared_.empty();
     settled_.delimiter = syntax().delimiter;
     settled_.columns = layout_.schema.size();
     std::string state = layout_.schema.empty() ? "" : settled_.save();
-    return {std::move(layout_), positional, std::move(notes_), std::move(state)};
+    return {std::move(layout_), is_positional(), std::move(notes_), std::move(state)};
   }
 
  private:
   Syntax& syntax() { return layout_.dialect.syntax; }
+
+  bool is_called_delimited() const {
+    return named_as_table_ || options_->has(kDelimiter) || options_->values().contains("format");
+  }
 
   void gather_clues() {
     const std::string& extension = context_->extension;
@@ -77,6 +82,7 @@ class Detector {
     if (options_->has(kHeader)) clues_.given = options_->flag(kHeader);
     if (precedent_) {
       clues_.given = precedent_->header_line > 0;
+      clues_.must_agree = !options_->has(kHeader) && !part_;
       clues_.line = precedent_->header_line;
       for (const std::string& name : precedent_->names) clues_.names.add(name);
     }
@@ -141,6 +147,11 @@ class Detector {
   }
 
   void read_header() {
+    const auto too_wide = [&](const SampleRow& row) { return used_cells(row) > declared_.size(); };
+    if (!declared_.empty() && !sample_.rows.empty() &&
+        std::ranges::all_of(sample_.rows, too_wide)) {
+      check_declared(sample_.rows.front(), used_cells(sample_.rows.front()));
+    }
     Header header = find_header(*input_, sample_, clues_);
     if (!header.note.empty()) notes_.push_back(std::move(header.note));
     if (!header.row) return;
@@ -264,14 +275,38 @@ class Detector {
     }
   }
 
+  bool is_positional() const { return header_ == nullptr && declared_.empty(); }
+
+  bool feeds_bytes(std::size_t column) const {
+    const Schema& target = context_->target_columns;
+    const std::string& name = layout_.schema[column].name;
+    if (target.empty()) return precedent_ && find_field(precedent_->blobs, name);
+    // With fewer fields, a table may pass over some columns, and a wrong guess loses the spelling.
+    const bool in_step = layout_.schema.size() == target.size() || layout_.spelling == Spelling{};
+    if (is_positional() && !in_step) return false;
+    const std::optional<std::size_t> home = is_positional() ? column : find_field(target, name);
+    return home && *home < target.size() && target[*home].type.kind == Kind::binary;
+  }
+
+  bool may_hold_bytes() const {
+    return std::ranges::any_of(declared_, takes_any_bytes, &Field::type) ||
+           std::ranges::any_of(context_->target_columns, takes_any_bytes, &Field::type) ||
+           (precedent_ && !precedent_->blobs.empty());
+  }
+
   void settle_columns() {
     const auto names = header_ != nullptr ? columns_under_header() : columns_by_position();
     layout_.schema = declared_;
     for (std::size_t i = declared_.size(); i < names.size(); ++i) {
       layout_.schema.push_back({names[i], {.kind = Kind::untyped}});
     }
-    for (Field& field : layout_.schema) {
-      if (field.type.kind == Kind::untyped) field.type.spelling = layout_.spelling;
+    for (std::size_t i = 0; i < layout_.schema.size(); ++i) {
+      Type& type = layout_.schema[i].type;
+      if (type.kind != Kind::untyped) continue;
+      type.spelling = layout_.spelling;
+      if (!feeds_bytes(i)) continue;
+      type = {.kind = Kind::binary};
+      settled_.blobs.push_back(layout_.schema[i]);
     }
     if (layout_.fields > layout_.schema.size()) {
       notes_.emplace_back("the delimiters at the end of each line are left out");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "core/text.h"
 #include "dray/error.h"
@@ -130,17 +131,33 @@ std::string note_on(Evidence evidence, std::uint64_t line, const HeaderClues& cl
   return {};
 }
 
+// Throws if the first row is evidently not what the source's first file has in its place.
+void check_agrees(const TextInput& input, SampleRows rows, HeaderClues clues) {
+  const bool expected = std::exchange(clues.given, std::nullopt).value_or(false);
+  const Evidence evidence = evidence_for(rows, clues);
+  const bool is_header = evidence == Evidence::names ||
+                         (evidence >= Evidence::types && tops_numbers(rows, clues.null));
+  if (expected ? evidence != Evidence::number : !is_header) return;
+  throw Error(
+      Code::bad_input, input.where(rows.front().start.line),
+      fmt::format("the files disagree: {} looks like a {}, but the first file has {} header",
+                  dray::quoted(rows.front().text), expected ? "row" : "header",
+                  expected ? "a" : "no"),
+      "give all of them a header or none; -r header=true or false reads them all alike");
+}
+
 }  // namespace
 
 Header find_header(const TextInput& input, const Sample& sample, const HeaderClues& clues) {
   const SampleRows rows = sample.rows;
-  if (clues.given == false || rows.empty()) return {};
+  if ((clues.given == false && !clues.must_agree) || rows.empty()) return {};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].start.line == clues.line && clues.names.fill(rows[i])) return {i};
   }
   const std::size_t full = clues.may_have_title ? first_full_row(rows, clues.null).value_or(0) : 0;
   const std::size_t index = full > 0 && lies_below_title(rows, full, clues) ? full : 0;
-  if (clues.given) return {index};
+  if (clues.must_agree) check_agrees(input, rows.subspan(index), clues);
+  if (clues.given) return {*clues.given ? std::optional(index) : std::nullopt};
 
   const SampleRow& row = rows[index];
   Evidence evidence = evidence_for(rows.subspan(index), clues);

@@ -16,6 +16,7 @@ struct HeaderClues {
   std::optional<bool> given;  // By the option, or by the source's first file.
   KnownNames names;           // From `columns`, the targets, or the source's first file.
   std::uint64_t line = 0;     // Of the first file's header.
+  bool must_agree = false;    // Only the first file gave it, so this one may show otherwise.
   bool has_columns = false;
   bool usual = false;  // The file's name says that it has one.
   bool may_have_title = true;

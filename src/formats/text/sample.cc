@@ -174,6 +174,14 @@ void check_first_record(const TextInput& input, const Sample& sample) {
   }
 }
 
+void check_is_not_json(const TextInput& input) {
+  std::string start(input.head(4096).text.view());
+  std::erase_if(start, [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); });
+  if (!start.starts_with("{\"") && !start.starts_with("[{\"")) return;
+  throw Error(Code::bad_input, input.name(), "it begins like JSON, not like delimited text",
+              "say which it is with -r format=jsonl or -r format=csv");
+}
+
 void check_is_text(const TextInput& input, std::string_view delimiter) {
   const Head head = input.head(4096);
   const std::string_view text = head.text.view();

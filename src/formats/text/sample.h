@@ -60,4 +60,7 @@ void check_first_record(const TextInput& input, const Sample& sample);
 // Throws Code::bad_input if the file is evidently not text.
 void check_is_text(const TextInput& input, std::string_view delimiter);
 
+// Throws Code::bad_input if the file begins like a JSON object, or an array of them.
+void check_is_not_json(const TextInput& input);
+
 }  // namespace dray::text
