@@ -122,6 +122,9 @@ class Writer {
  public:
   virtual ~Writer() = default;          // Stops its threads. Sink::abort() removes what it staged.
   virtual void write(Batch batch) = 0;  // Never empty. Blocks while the target is behind.
+  // Tells that SinkPlan::duplicates has cost rows, so that a writer which cannot store the row
+  // that was kept can throw Restart and plan without it.
+  virtual void dropped_duplicates() {}
   virtual Receipt finish() = 0;
 };
 

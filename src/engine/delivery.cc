@@ -69,6 +69,7 @@ void Delivery::write_sorted() {
   ReadAhead parcels(merged_rows(std::move(shuffle_), rows_, context_.tally.progress(), finish),
                     context_.budget.job.threads, context_.budget.read_ahead);
   while (std::optional<Parcel> parcel = parcels.next()) {
+    if (parcel->rows_superseded > 0 || !parcel->rejections.empty()) writer_->dropped_duplicates();
     context_.tally.count_for_target(index_, *parcel);
     if (parcel->batch.rows() > 0) write(std::move(parcel->batch));
   }

@@ -20,6 +20,5 @@ dependencies:
   - cli11
   - yaml-cpp
   - nlohmann_json
-  - indicators
   - xxhash
   - tzdata

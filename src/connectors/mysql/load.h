@@ -49,9 +49,9 @@ struct Load {
   Duplicates on_duplicate = Duplicates::reject;
   std::vector<std::size_t> sort_key;  // The primary key, if rows come sorted by it.
   bool in_job_order = false;          // And on one connection.
-  bool drops_twins = false;           // Of rows with one sort key, only the first is sent.
-  bool settles_clashes = false;       // The row that the server calls a duplicate is the loser.
-  bool keeps_old_rows = false;        // `table` may have rows that are not the job's.
+
+  bool settles_clashes = false;  // The row that the server calls a duplicate is the loser.
+  bool keeps_old_rows = false;   // `table` may have rows that are not the job's.
   std::size_t connections = 1;
   std::size_t run_bytes = 0;  // A connection takes consecutive batches of this much at a time.
   bool commits_runs = false;

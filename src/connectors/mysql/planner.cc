@@ -194,10 +194,11 @@ class Planner {
     }
     plan_.sort_key = load_.sort_key;
     plan_.reversed = last;
-    load_.drops_twins = triggers_ == Triggers::none;  // A trigger could change the key.
+    const bool drops_twins = triggers_ == Triggers::none;  // A trigger could change the key.
+    if (drops_twins) plan_.duplicates = load_.on_duplicate;
     // If bytes alone decide, the twins are gone, and a clash can only be with an existing row.
     load_.settles_clashes =
-        load_.drops_twins && std::ranges::count_if(definition.indexes, &Index::is_unique) == 1 &&
+        drops_twins && std::ranges::count_if(definition.indexes, &Index::is_unique) == 1 &&
         definition.primary_key()->whole_columns &&
         std::ranges::all_of(load_.sort_key,
                             [&](std::size_t at) { return load_.columns[at].compares_bytes(); });

@@ -80,10 +80,6 @@ class Pool {
   std::vector<Inserter*> idle_;
 };
 
-std::string_view bytes_of(const Column& column, std::size_t row, std::size_t width) {
-  return width == 0 ? column.text(row) : column.values.view().substr(row * width, width);
-}
-
 // What became of one run of batches.
 struct Outcome {
   std::uint64_t written = 0;
@@ -110,14 +106,14 @@ class TableWriter final : public Writer {
     if (before_first_row_) std::exchange(before_first_row_, nullptr)();
     learning([&] {
       if (!load_.in_job_order) refuse_generated_ids(batch);
-      if (load_.drops_twins) drop_twins(batch);
-      if (batch.rows() == 0) return;
       if (load_.first_id) add_ids(batch);
       run_bytes_ += batch.bytes();
       run_.push_back(std::move(batch));
       if (run_bytes_ >= load_.run_bytes) submit_run();
     });
   }
+
+  void dropped_duplicates() override { dropped_twins_ = true; }
 
   Receipt finish() override {
     learning([&] {
@@ -162,42 +158,6 @@ class TableWriter final : public Writer {
     ColumnBuilder ids({.kind = Kind::uint64});
     while (ids.rows() < batch.rows()) ids.append_value(*load_.first_id + ids_given_++);
     batch.columns.push_back(ids.finish());
-  }
-
-  // The engine could drop these, but only here is it known whether the row that stays gets in.
-  void drop_twins(Batch& batch) {
-    std::vector<bool> differs(batch.rows());
-    for (const std::size_t at : load_.sort_key) {
-      const Column& column = batch.columns[at];
-      const std::size_t width = column.type.width();
-      for (std::size_t row = 1; row < batch.rows(); ++row) {
-        if (bytes_of(column, row, width) != bytes_of(column, row - 1, width)) differs[row] = true;
-      }
-    }
-    differs[0] = key_of(batch, 0) != last_key_;
-    last_key_ = key_of(batch, batch.rows() - 1);
-
-    RowList kept;
-    for (std::uint32_t row = 0; row < batch.rows(); ++row) {
-      if (differs[row]) {
-        kept.push_back(row);
-      } else if (load_.on_duplicate != Duplicates::reject) {
-        ++receipt_.rows_superseded;
-      } else {
-        attempt_.reject(reject_duplicate(load_, batch, row, load_.definition.indexes.at(0)));
-      }
-    }
-    if (kept.size() == batch.rows()) return;
-    dropped_twins_ = true;
-    batch = take(batch, kept);
-  }
-
-  std::vector<std::string> key_of(const Batch& batch, std::size_t row) const {
-    std::vector<std::string> key;
-    for (const std::size_t at : load_.sort_key) {
-      key.emplace_back(bytes_of(batch.columns[at], row, batch.columns[at].type.width()));
-    }
-    return key;
   }
 
   void restart_if_twin_could_win() const {
@@ -278,7 +238,6 @@ class TableWriter final : public Writer {
   std::vector<Batch> run_;
   std::size_t run_bytes_ = 0;
   std::uint64_t ids_given_ = 0;
-  std::vector<std::string> last_key_;
   bool dropped_twins_ = false;
   bool twin_could_win_ = false;
   // Once set, batches are skipped. The failure that set it is thrown before finish() can return.
