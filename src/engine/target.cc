@@ -25,6 +25,14 @@ std::vector<Target> open_targets(const Job& job, const Budget& budget) {
                   "name it once, and join its conditions with OR");
     }
   }
+  for (const std::string& outer : names) {
+    const std::string folder = outer.ends_with('/') ? outer : outer + '/';
+    const auto inner = names.upper_bound(folder);
+    if (inner != names.end() && inner->starts_with(folder)) {
+      throw Error(Code::usage, outer, "another target of the job lies in this folder",
+                  "write the two side by side");
+    }
+  }
   return targets;
 }
 
