@@ -62,4 +62,7 @@ struct Batch {
 // The listed rows, in that order, without the rejects.
 Batch take(const Batch& batch, std::span<const std::uint32_t> rows);
 
+// Adds to the batch's rejects, keeps the first of each record, and takes those out of the rows.
+void reject_rows(Batch& batch, const std::vector<Reject>& more);
+
 }  // namespace dray

@@ -97,22 +97,6 @@ class Gatherer {
   ColumnBuilder text_;
 };
 
-// Keeps one reject for each record, and takes those records out of the rows.
-Batch without_rejected(Batch batch) {
-  std::vector<Reject> rejects = std::move(batch.rejects);
-  std::ranges::stable_sort(rejects, {}, &Reject::place);
-  rejects.erase(std::ranges::unique(rejects, {}, &Reject::place).begin(), rejects.end());
-  RowList kept;
-  for (std::uint32_t row = 0; row < batch.rows(); ++row) {
-    if (!std::ranges::binary_search(rejects, batch.places[row], {}, &Reject::place)) {
-      kept.push_back(row);
-    }
-  }
-  Batch out = take(batch, kept);
-  out.rejects = std::move(rejects);
-  return out;
-}
-
 class JsonlReader final : public Reader {
  public:
   JsonlReader(const text::TextInput& input, const Keys& keys, const Spelling& spelling,
@@ -138,8 +122,8 @@ class JsonlReader final : public Reader {
     Batch batch = gather();
     const std::size_t bad_lines = batch.rejects.size();
     for (Gatherer& gatherer : gatherers_) batch.columns.push_back(gatherer.finish(batch));
-    if (batch.rejects.size() == bad_lines) return batch;
-    return without_rejected(std::move(batch));
+    if (batch.rejects.size() > bad_lines) reject_rows(batch, {});
+ return batch;
   }
 
  private:

@@ -68,23 +68,6 @@ class TextOrigin final : public Origin {
   mutable std::vector<Entry> entries_;
 };
 
-// Turns the faults of typed columns into rejects, and takes their rows out of the batch.
-void reject_rows(Batch& batch, std::vector<std::pair<std::size_t, Reject>> faults) {
-  std::vector<Reject> rejects = std::move(batch.rejects);
-  std::vector<bool> rejected(batch.rows());
-  for (auto& [row, reject] : faults) {
-    if (!rejected[row]) rejects.push_back(std::move(reject));
-    rejected[row] = true;
-  }
-  RowList kept;
-  for (std::uint32_t row = 0; row < batch.rows(); ++row) {
-    if (!rejected[row]) kept.push_back(row);
-  }
-  batch = take(batch, kept);
-  std::ranges::sort(rejects, {}, &Reject::place);
-  batch.rejects = std::move(rejects);
-}
-
 class TextReader final : public Reader {
  public:
   TextReader(const TextInput& input, const Layout& layout, const Split& split,
@@ -275,7 +258,7 @@ class TextReader final : public Reader {
   }
 
   void assign_types(Batch& batch) const {
-    std::vector<std::pair<std::size_t, Reject>> rejects;
+    std::vector<Reject> rejects;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Field& field = layout_->schema[columns_[i]];
       Column& column = batch.columns[i];
@@ -287,14 +270,11 @@ class TextReader final : public Reader {
       std::vector<Fault> faults;
       Column converted = convert(column, field.type, faults);
       for (Fault& fault : faults) {
-        rejects.emplace_back(fault.row,
-                             Reject{batch.places[fault.row], field.name,
-                                    dray::quoted(column.text(fault.row)) + ' ' + fault.reason,
-                                    std::move(fault.hint)});
+        rejects.push_back({batch.places[fault.row], field.name, dray::quoted(column.text(fault.row)) + ' ' + fault.reason, std::move(fault.hint)});
       }
       column = std::move(converted);
     }
-    if (!rejects.empty()) reject_rows(batch, std::move(rejects));
+    if (!rejects.empty()) reject_rows(batch, rejects);
   }
 
   const TextInput* input_;

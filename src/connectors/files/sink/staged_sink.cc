@@ -206,10 +206,6 @@ class StagedSink final : public Sink {
                   "this is a folder, but a target with an extension is one file",
                   "end the name with / to write a folder");
     }
-    if (mode_ != Mode::append && MadeFolders::includes(target_.path)) {
-      throw Error(Code::conflict, target_.name, "another target of the job lies in this folder",
-                  "give each target a place of its own");
-    }
     if (mode_ == Mode::create) refuse_existing(target_);
     return true;
   }

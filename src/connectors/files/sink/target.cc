@@ -93,11 +93,6 @@ void MadeFolders::adopt(std::string folder, std::size_t count) {
   for (; count > 0 && folder != "/"; --count, folder = parent_of(folder)) own(folder);
 }
 
-bool MadeFolders::includes(const std::string& folder) {
-  const std::scoped_lock lock(owners_mutex);
-  return owners.contains(folder);
-}
-
 void MadeFolders::own(const std::string& folder) {
   if (std::ranges::count(owned_, folder) != 0) return;
   owned_.push_back(folder);

@@ -45,8 +45,6 @@ class MadeFolders {
   void make(const std::string& folder);
   // Takes over `folder` and those above it, `count` in all, from a dead run.
   void adopt(std::string folder, std::size_t count);
-  // Whether some target of this process made `folder`.
-  static bool includes(const std::string& folder);
   std::size_t count() const { return owned_.size(); }
 
  private:

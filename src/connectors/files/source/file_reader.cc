@@ -84,22 +84,6 @@ Column retype(const Column& column, const Field& field, const Batch& batch,
   return converted;
 }
 
-void reject_rows(Batch& batch, std::vector<Reject> rejects) {
-  rejects.insert(rejects.end(), batch.rejects.begin(), batch.rejects.end());
-  std::ranges::stable_sort(rejects, {}, &Reject::place);
-  rejects.erase(std::ranges::unique(rejects, {}, &Reject::place).begin(), rejects.end());
-  RowList kept;
-  for (std::uint32_t row = 0; row < batch.rows(); ++row) {
-    if (!std::ranges::binary_search(rejects, batch.places[row], {}, &Reject::place)) {
-      kept.push_back(row);
-    }
-  }
-  Batch rest = take(batch, kept);
-  rest.rejects = std::move(rejects);
-  rest.origin = batch.origin;
-  batch = std::move(rest);
-}
-
 class FileReader final : public Reader {
  public:
   FileReader(const Shape& shape, std::shared_ptr<const OpenFile> file,
@@ -182,7 +166,7 @@ class FileReader final : public Reader {
     for (const Partition& partition : partitions_)
       columns.push_back(repeat(partition, batch.rows()));
     batch.columns = std::move(columns);
-    if (!rejects.empty()) reject_rows(batch, std::move(rejects));
+    if (!rejects.empty()) reject_rows(batch, rejects);
   }
 
   std::shared_ptr<const OpenFile> file_;
