@@ -182,6 +182,8 @@ def test_lines_that_are_not_utf8_pass_through_sql_and_sort_as_bytes(dray):
     assert dray(*read, "--order-by", "line").stdout.split(b"\n")[:-1] == sorted(lines)
     upper = dray(*read, "--select", "upper(line) as line").stdout.split(b"\n")[:-1]
     assert upper == [line.upper() for line in lines]
+    found = dray(*read, "--where", "contains(line, 'af') or starts_with(line, 'b')")
+    assert found.stdout == b"b\xff\ncaf\xe9\n"
     assert dray(*read, "--sql", "from input").stdout == Path("in.log").read_bytes()
 
 

@@ -185,7 +185,9 @@ Batch take(const Batch& batch, std::span<const std::uint32_t> rows) {
   Batch out{.places = std::vector<Place>(rows.size()), .origin = batch.origin};
   out.columns.reserve(batch.columns.size());
   for (const Column& column : batch.columns) out.columns.push_back(take(column, rows));
-  for (std::size_t i = 0; i < rows.size(); ++i) out.places[i] = batch.places[rows[i]]; return out; }
+  for (std::size_t i = 0; i < rows.size(); ++i) out.places[i] = batch.places[rows[i]];
+  return out;
+}
 
 void reject_rows(Batch& batch, const std::vector<Reject>& more) {
   std::vector<Reject> rejects = std::move(batch.rejects);
@@ -194,7 +196,8 @@ void reject_rows(Batch& batch, const std::vector<Reject>& more) {
   rejects.erase(std::ranges::unique(rejects, {}, &Reject::place).begin(), rejects.end());
   RowList kept;
   for (std::uint32_t row = 0; row < batch.rows(); ++row) {
-    if (!std::ranges::binary_search(rejects, batch.places[row], {}, &Reject::place)) kept.push_back(row);
+    if (!std::ranges::binary_search(rejects, batch.places[row], {}, &Reject::place))
+      kept.push_back(row);
   }
   batch = take(batch, kept);
   batch.rejects = std::move(rejects);

@@ -15,15 +15,24 @@ namespace {
 
 // Far fewer values cost round trips; far more fall out of the CPU cache of the server.
 constexpr std::size_t kValuesPerStatement = 4096;
+// A wide row's values cost the server less each, so a round trip needs more of them.
+constexpr std::size_t kWideRowsPerStatement = 64;
 constexpr std::size_t kLargestPacket = std::size_t{1} << 20;
+
+std::size_t rows_per_statement(std::size_t columns) {
+  constexpr std::size_t kMostPlaceholders = 65535;
+  // One more column may hold a generated id.
+  return std::min(
+      std::max(kValuesPerStatement / std::max<std::size_t>(columns, 1), kWideRowsPerStatement),
+      kMostPlaceholders / (columns + 1));
+}
 
 }  // namespace
 
 Inserter::Inserter(Connection& connection, const Load& load)
     : connection_(connection),
       load_(load),
-      most_rows_(std::max<std::size_t>(
-          kValuesPerStatement / std::max<std::size_t>(load.columns.size(), 1), 1)),
+      most_rows_(rows_per_statement(load.columns.size())),
       rows_at_once_(most_rows_) {
   std::vector<TableColumn> columns = load.columns;
   if (load.first_id) columns.push_back(column_of(load.generated_id, "bigint unsigned", ""));

@@ -37,6 +37,23 @@ Column row_numbers(std::size_t rows) {
   return {.type = {.kind = Kind::uint32}, .rows = rows, .values = numbers.finish()};
 }
 
+// Whether the tokens use lines only as the first argument of functions that search their bytes, so
+// that DuckDB never decodes or returns one.
+bool only_searches(sql::Tokens tokens, const std::string& column) {
+  static constexpr std::array<std::string_view, 3> kSearches = {"contains", "starts_with",
+                                                                "ends_with"};
+  if (sql::uses_all_columns(tokens)) return false;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (!tokens[i].is_name() || !same_name(tokens[i].name(), column)) continue;
+    const bool searched = i >= 2 && i + 3 < tokens.size() &&
+                          sql::mentions(tokens.subspan(i - 2, 1), kSearches) &&
+                          tokens[i - 1].is("(") && tokens[i + 1].is(",") &&
+                          tokens[i + 2].kind == sql::Token::Kind::literal && tokens[i + 3].is(")");
+    if (!searched) return false;
+  }
+  return true;
+}
+
 std::optional<RowList> rows_named_by(const Column& numbers, std::size_t input_rows) {
   const std::span named(numbers.values.as<std::uint32_t>(), numbers.rows);
   const bool each_once =
@@ -76,7 +93,14 @@ RowFunction::RowFunction(Calculator& calculator, RowShape shape, const Query& qu
   Schema table = shape_.typed_schema(used_);
   for (const std::string& text : texts)
     sql::refuse_opaque_operands(sql::tokenize(text, where_), table, where_);
-  for (const std::size_t column : positions_of(used_)) disguises_.add({table[column]});
+  searched_.resize(table.size());
+  for (const std::size_t column : positions_of(used_)) {
+    searched_[column] = table[column].type.kind == Kind::line &&
+                        std::ranges::all_of(texts, [&](const std::string& text) {
+                          return only_searches(sql::tokenize(text, where_), table[column].name);
+                        });
+    if (!searched_[column]) disguises_.add({table[column]});
+  }
   table.insert(table.begin(), {std::string(kRowNumber), {.kind = Kind::uint32}});
   if (numbered_) select.insert(select.begin(), sql::quote_name(kRowNumber));
   sql_ = fmt::format("SELECT {} FROM {} AS input", fmt::join(select, ", "),
@@ -103,8 +127,10 @@ RowFunction::Result RowFunction::apply(const std::vector<Column>& columns, std::
   Batch table{.columns = std::vector<Column>(columns.size() + 1),
               .places = std::vector<Place>(rows)};
   table.columns[0] = row_numbers(rows);
-  for (const std::size_t i : positions_of(used_))
+  for (const std::size_t i : positions_of(used_)) {
     table.columns[i + 1] = shape_.typed(i, columns[i]);
+    if (searched_[i]) table.columns[i + 1].type.kind = Kind::string;
+  }
 
   std::unique_ptr<sql::Statement> statement = borrow();
   current_table = &table;

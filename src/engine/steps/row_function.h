@@ -57,6 +57,7 @@ class RowFunction {
   sql::Database& database_;
   RowShape shape_;
   std::vector<bool> used_;
+  std::vector<bool> searched_;  // Lines that need no disguise, which costs a pass over them.
   bool numbered_;
   std::string sql_;
   std::string where_;

@@ -123,7 +123,7 @@ class JsonlReader final : public Reader {
     const std::size_t bad_lines = batch.rejects.size();
     for (Gatherer& gatherer : gatherers_) batch.columns.push_back(gatherer.finish(batch));
     if (batch.rejects.size() > bad_lines) reject_rows(batch, {});
- return batch;
+    return batch;
   }
 
  private:

@@ -270,7 +270,9 @@ class TextReader final : public Reader {
       std::vector<Fault> faults;
       Column converted = convert(column, field.type, faults);
       for (Fault& fault : faults) {
-        rejects.push_back({batch.places[fault.row], field.name, dray::quoted(column.text(fault.row)) + ' ' + fault.reason, std::move(fault.hint)});
+        rejects.push_back({batch.places[fault.row], field.name,
+                           dray::quoted(column.text(fault.row)) + ' ' + fault.reason,
+                           std::move(fault.hint)});
       }
       column = std::move(converted);
     }
