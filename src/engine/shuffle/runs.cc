@@ -114,18 +114,25 @@ Blocks drain(std::deque<Buffer> blocks) {
   };
 }
 
-SortedRun SpillFile::write(const Blocks& blocks) {
+TempFile& SpillFiles::borrow() {
   const std::scoped_lock lock(mutex_);
-  if (!file_) file_.emplace(folder_);
-  const std::uint64_t start = file_->size();
+  if (idle_.empty()) return files_.emplace_back(folder_);
+  TempFile& file = *idle_.back();
+  idle_.pop_back();
+  return file;
+}
+
+SortedRun SpillFiles::write(const Blocks& blocks) {
+  TempFile& file = borrow();
+  const std::uint64_t start = file.size();
   std::vector<std::uint32_t> sizes;
   for (Buffer block = blocks(); !block.empty(); block = blocks()) {
     throw_if_stopped();
-    file_->write(block.view());
+    file.write(block.view());
     sizes.push_back(static_cast<std::uint32_t>(block.size()));
   }
   const std::size_t largest = sizes.empty() ? 0 : std::ranges::max(sizes);
-  auto read = [file = &*file_, offset = start, sizes = std::move(sizes),
+  auto read = [file = &file, offset = start, sizes = std::move(sizes),
                next = std::size_t{0}]() mutable -> Buffer {
     if (next == sizes.size()) return {};
     const std::size_t size = sizes[next++];
@@ -134,6 +141,8 @@ SortedRun SpillFile::write(const Blocks& blocks) {
     offset += size;
     return block.finish();
   };
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(&file);
   return {std::move(read), largest};
 }
 

@@ -6,7 +6,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,16 +29,20 @@ std::deque<Buffer> sort_records(const std::vector<Buffer>& unsorted, std::size_t
 // Gives the blocks up one by one.
 Blocks drain(std::deque<Buffer> blocks);
 
-// The runs that do not fit in memory. Thread-safe; must outlive them.
-class SpillFile {
+// The runs that do not fit in memory, in a file for each thread that writes at once. Thread-safe;
+// must outlive them.
+class SpillFiles {
  public:
-  explicit SpillFile(std::string folder) : folder_(std::move(folder)) {}
+  explicit SpillFiles(std::string folder) : folder_(std::move(folder)) {}
   SortedRun write(const Blocks& blocks);
 
  private:
+  TempFile& borrow();
+
   std::string folder_;
   std::mutex mutex_;
-  std::optional<TempFile> file_;
+  std::deque<TempFile> files_;
+  std::vector<TempFile*> idle_;
 };
 
 // Merges runs into one order.

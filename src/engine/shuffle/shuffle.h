@@ -75,7 +75,7 @@ class Shuffle {
   std::vector<Buffer> gathered_;
   std::size_t gathered_bytes_ = 0;
   std::atomic<std::size_t> held_bytes_{0};
-  SpillFile spill_;
+  SpillFiles spill_;
   std::vector<SortedRun> runs_;
   std::optional<Merger> merger_;
   std::string last_group_;
