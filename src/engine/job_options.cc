@@ -75,7 +75,7 @@ OptionList write_options_of(const Endpoint& target) {
 void check_options(const Job& job) {
   job.options.check(job_options(), "a job");
   check_steps(job);
-  RejectLimit{job.options};
+  const RejectLimit refuses_a_wrong_limit(job.options);
   const std::string run_id = job.options.text(kRunId);
   if (job.options.has(kRunId) &&
       (run_id.empty() || run_id.size() > kLongestRunId || !is_utf8(run_id))) {

@@ -41,7 +41,8 @@ RejectLimit::RejectLimit(const Options& job_options) : text_(job_options.text(kM
       text_.ends_with('%')
           ? parse_whole(std::string_view(text_).substr(0, text_.size() - 1), percent_)
           : parse_whole(text_, count_);
-  if (!valid || !(percent_ >= 0 && percent_ <= 100)) {
+  const bool in_range = percent_ >= 0 && percent_ <= 100;
+  if (!valid || !in_range) {
     throw Error(Code::usage, "option max_rejects",
                 dray::quoted(text_) + " is not a count or a percentage", "write it like 100 or 5%");
   }

@@ -59,7 +59,7 @@ class TypedSource {
   void adopt(std::vector<ColumnGuess> guesses);
 
  private:
-  void guess(const std::vector<std::size_t>& columns, ColumnGuess::Basis basis);
+  void guess(const std::vector<std::size_t>& wanted, ColumnGuess::Basis basis);
   bool observe_sample(const std::vector<std::size_t>& columns, std::vector<TypeGuesser>& guessers);
   void observe_all(const std::vector<std::size_t>& columns, std::vector<TypeGuesser>& guessers);
   std::vector<TypeGuesser> new_guessers(const std::vector<std::size_t>& columns) const;

@@ -99,7 +99,8 @@ std::deque<Buffer> Shuffle::combine(std::deque<Buffer> blocks, std::uint64_t pos
 SortedRun Shuffle::store(std::deque<Buffer> blocks) {
   std::size_t bytes = 0;
   for (const Buffer& block : blocks) bytes += block.size();
-  if ((held_bytes_ += bytes) <= settings_.memory / 2) return {drain(std::move(blocks))};
+  if (held_bytes_.fetch_add(bytes) + bytes <= settings_.memory / 2)
+    return {drain(std::move(blocks))};
   held_bytes_ -= bytes;
   trace(fmt::format("sort: spilling {} bytes", bytes));
   return spill_.write(drain(std::move(blocks)));

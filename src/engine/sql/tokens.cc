@@ -28,8 +28,9 @@ std::size_t quoted_length(std::string_view text, std::size_t open, bool backslas
   for (std::size_t i = open + 1; i < text.size(); ++i) {
     if (backslash_escapes && text[i] == '\\') {
       ++i;
-    } else if (text[i] == text[open] && (++i == text.size() || text[i] != text[open])) {
-      return i;
+    } else if (text[i] == text[open]) {
+      ++i;
+      if (i == text.size() || text[i] != text[open]) return i;
     }
   }
   return kUnclosed;
