@@ -7,6 +7,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/future.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -40,6 +41,8 @@ class HeldBuffer final : public arrow::Buffer {
 class File final : public arrow::io::RandomAccessFile {
  public:
   using BufferResult = arrow::Result<std::shared_ptr<arrow::Buffer>>;
+  using Ready = arrow::Future<std::shared_ptr<arrow::Buffer>>;
+  using arrow::io::RandomAccessFile::ReadAsync;
   using arrow::io::RandomAccessFile::ReadAt;
 
   File(std::shared_ptr<const dray::RandomAccessFile> file, std::string name, std::size_t max_read)
@@ -64,6 +67,16 @@ class File final : public arrow::io::RandomAccessFile {
     Bytes bytes;
     ARROW_RETURN_NOT_OK(ReadAt(offset, size, bytes.extend(length)));
     return arrow_buffer(bytes.finish());
+  }
+
+  // On the caller's thread. One of Arrow's could keep a reader alive past its memory pool.
+  Ready ReadAsync(const arrow::io::IOContext& /*context*/, std::int64_t offset, std::int64_t size,
+                  bool allow_short_read) override {
+    return Ready::MakeFinished(ReadAt(offset, size, allow_short_read));
+  }
+  Ready ReadAsync(const arrow::io::IOContext& /*context*/, std::int64_t offset,
+                  std::int64_t size) override {
+    return Ready::MakeFinished(ReadAt(offset, size));
   }
 
   arrow::Result<std::int64_t> GetSize() override { return size_; }
