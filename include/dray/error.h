@@ -36,12 +36,18 @@ class Error : public std::exception {
   const std::string& hint() const { return hint_; }
   const char* what() const noexcept override { return message_.c_str(); }  // "where: problem"
 
+  // Whether the same work may succeed later: a lost connection, a deadlock, a server that restarts.
+  // The engine then tries the job again; see Sink::lock() and Source::recover().
+  bool transient() const { return transient_; }
+  void set_transient(bool transient) { transient_ = transient; }
+
  private:
   Code code_;
   std::string where_;
   std::string problem_;
   std::string hint_;
   std::string message_;
+  bool transient_ = false;
 };
 
 // The error for a failed system call, from errno: "where: cannot <action>: <reason>".

@@ -33,11 +33,19 @@ inline constexpr Option kRunId{
     .name = "run_id",
     .help = "Names this run. Repeating a finished job under the same name does nothing.",
     .tuning = true};
-inline constexpr Option kLockTimeout{.name = "lock_timeout",
-                                     .type = OptionType::duration,
-                                     .fallback = "60s",
-                                     .help = "How long to wait for another run or a table lock.",
-                                     .tuning = true};
+inline constexpr Option kLockTimeout{
+    .name = "lock_timeout",
+    .type = OptionType::duration,
+    .fallback = "60s",
+    .help = "How long to wait for another run, a table lock, or a server that has gone away.",
+    .tuning = true};
+inline constexpr Option kRetries{
+    .name = "retries",
+    .type = OptionType::count,
+    .fallback = "5",
+    .help =
+        "How often the job starts again after a lost connection, a deadlock or a lock time-out.",
+    .tuning = true};
 inline constexpr Option kThreads{.name = "threads",
                                  .type = OptionType::count,
                                  .help =

@@ -22,7 +22,7 @@ inline constexpr Option kMode{
     .name = "mode",
     .type = OptionType::choice,
     .help = "What to do with an existing target. Default: create for files, append for tables.",
-    .choices = "create|append|overwrite"};
+    .choices = "create|append|upsert|overwrite"};
 inline constexpr Option kAllowEmpty{.name = "allow_empty",
                                     .type = OptionType::flag,
                                     .fallback = "false",
@@ -133,6 +133,7 @@ class Writer {
 //   lock  needs  plan  begin  (check, open: any thread or process)  prepare  publish  finish
 //
 // A dry run calls only needs and plan. A failure before publication, or a Restart, calls abort.
+// After a transient error in any step, the run calls abort if it can, and starts again at lock.
 // Every target of a job is prepared before the first is published; that publication is the job's
 // decision, and a rerun carries it out on the targets that a crash left behind.
 class Sink {
@@ -146,7 +147,8 @@ class Sink {
   virtual Schema columns() const { return {}; }
 
   // Waits for the target's lock, settles whether dead runs had published, removes what they staged
-  // and returns the records of those that had, oldest first.
+  // and returns the records of those that had, oldest first. When it is called again, it
+  // first replaces lost connections, and this run's earlier try counts as a dead run.
   virtual std::vector<RunRecord> lock() = 0;
 
   // `source_format` is Source::format().

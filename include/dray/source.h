@@ -47,8 +47,8 @@ class Restart : public std::exception {
 
 // Names the input, so that a rerun can tell whether it is the same.
 struct Fingerprint {
-  std::vector<std::string> parts;  // A digest per file; empty where the input cannot be named.
-  bool stored = false;             // Stored files, as against a pipe's contents.
+  std::vector<std::string> parts;  // A digest per file or table; empty if it cannot be named.
+  bool stored = false;             // Stored files, as against a pipe's or a table's contents.
 };
 
 class Source {
@@ -88,6 +88,9 @@ class Source {
                                        const std::vector<std::size_t>& columns) const = 0;
   // Called before publication. Throws if the input changed while it was read.
   virtual void check_unchanged() const {}
+  // Called after a transient error anywhere in the job, when no reader is open. The job then reads
+  // from the start, so a source that has lost its snapshot may take a new one.
+  virtual void recover() {}
 
   // What another process needs to open this source's splits: see SourceContext::state.
   virtual std::string state() const = 0;

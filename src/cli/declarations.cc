@@ -30,7 +30,7 @@ OptionList without(OptionList options, const OptionList& unwanted) {
 std::vector<Command> declare_commands() {
   const OptionList& job = all_job_options();
   const OptionList reading =
-      without(job, {&kRejects, &kMaxRejects, &kRunId, &kLockTimeout, &kDryRun});
+      without(job, {&kRejects, &kMaxRejects, &kRunId, &kLockTimeout, &kRetries, &kDryRun});
   const OptionList output = {&kJson, &kQuiet, &kVerbose};
   return {
       {.verb = Verb::copy,

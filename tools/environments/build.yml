@@ -14,6 +14,12 @@ dependencies:
   - isa-l
   - bzip2
   - zstd
+  - snappy
+  - lz4-c
+  - orc
+  - libcrc32c
+  - libprotobuf
+  - pugixml
   - simdjson
   - fast_float
   - fmt

@@ -14,6 +14,10 @@ std::unique_ptr<Source> open_source(const Endpoint& source, const SourceContext&
 }
 
 std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& context) {
+  if (mode_of(target.options, Mode::create) == Mode::upsert) {
+    throw Error(Code::usage, "option mode", "files have no key to upsert by",
+                "use append or overwrite");
+  }
   const Address address = locate(target.url);
   const std::optional<FileInfo> found = address.system->info(address.path);
   const bool is_stream = found && found->kind == FileInfo::Kind::stream;

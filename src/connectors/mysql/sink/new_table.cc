@@ -1,4 +1,4 @@
-#include "connectors/mysql/new_table.h"
+#include "connectors/mysql/sink/new_table.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "clients/mysql/connection.h"
-#include "connectors/mysql/load.h"
+#include "connectors/mysql/sink/load.h"
 
 namespace dray::mysql {
 

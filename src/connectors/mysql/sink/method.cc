@@ -1,11 +1,11 @@
-#include "connectors/mysql/method.h"
+#include "connectors/mysql/sink/method.h"
 
 #include <fmt/format.h>
 #include <mysqld_error.h>
 
 #include <algorithm>
 
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/table.h"
 
 namespace dray::mysql {
 namespace {

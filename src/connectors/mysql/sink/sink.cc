@@ -1,14 +1,14 @@
-#include "connectors/mysql/sink.h"
+#include "connectors/mysql/sink/sink.h"
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "connectors/mysql/checks.h"
-#include "connectors/mysql/method.h"
 #include "connectors/mysql/options.h"
-#include "connectors/mysql/planner.h"
-#include "connectors/mysql/writer.h"
+#include "connectors/mysql/sink/checks.h"
+#include "connectors/mysql/sink/method.h"
+#include "connectors/mysql/sink/planner.h"
+#include "connectors/mysql/sink/writer.h"
 #include "dray/text.h"
 
 namespace dray::mysql {

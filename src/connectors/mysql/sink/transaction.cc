@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "connectors/mysql/method.h"
+#include "connectors/mysql/sink/method.h"
 
 namespace dray::mysql {
 namespace {

@@ -6,10 +6,10 @@
 #include <thread>
 #include <utility>
 
-#include "connectors/mysql/method.h"
-#include "connectors/mysql/new_table.h"
-#include "connectors/mysql/refusal.h"
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/method.h"
+#include "connectors/mysql/sink/new_table.h"
+#include "connectors/mysql/sink/refusal.h"
+#include "connectors/mysql/sink/table.h"
 #include "dray/source.h"
 
 namespace dray::mysql {

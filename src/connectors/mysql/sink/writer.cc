@@ -1,4 +1,4 @@
-#include "connectors/mysql/writer.h"
+#include "connectors/mysql/sink/writer.h"
 
 #include <mysqld_error.h>
 
@@ -9,8 +9,8 @@
 #include <mutex>
 #include <utility>
 
-#include "connectors/mysql/inserter.h"
-#include "connectors/mysql/refusal.h"
+#include "connectors/mysql/sink/inserter.h"
+#include "connectors/mysql/sink/refusal.h"
 #include "dray/source.h"
 #include "dray/workers.h"
 

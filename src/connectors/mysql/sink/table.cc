@@ -1,4 +1,4 @@
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/table.h"
 
 #include <fmt/format.h>
 #include <mysqld_error.h>

@@ -8,7 +8,7 @@
 
 #include "connectors/mysql/column.h"
 #include "connectors/mysql/definition.h"
-#include "connectors/mysql/losers.h"
+#include "connectors/mysql/sink/losers.h"
 #include "dray/sink.h"
 
 namespace dray::mysql {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/sink/session.h"
 #include "dray/sink.h"
 
 namespace dray::mysql {

@@ -1,4 +1,4 @@
-#include "connectors/mysql/planner.h"
+#include "connectors/mysql/sink/planner.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/mysql/ledger.h"
-#include "connectors/mysql/mapping.h"
-#include "connectors/mysql/new_table.h"
 #include "connectors/mysql/options.h"
+#include "connectors/mysql/sink/ledger.h"
+#include "connectors/mysql/sink/mapping.h"
+#include "connectors/mysql/sink/new_table.h"
 
 namespace dray::mysql {
 namespace {

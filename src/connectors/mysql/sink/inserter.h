@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "connectors/mysql/load.h"
-#include "connectors/mysql/wire_rows.h"
+#include "connectors/mysql/sink/load.h"
+#include "connectors/mysql/sink/wire_rows.h"
 
 namespace dray::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/refusal.h"
+#include "connectors/mysql/sink/refusal.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

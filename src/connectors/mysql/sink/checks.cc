@@ -1,4 +1,4 @@
-#include "connectors/mysql/checks.h"
+#include "connectors/mysql/sink/checks.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "connectors/mysql/json_check.h"
-#include "connectors/mysql/wire_rows.h"
+#include "connectors/mysql/sink/json_check.h"
+#include "connectors/mysql/sink/wire_rows.h"
 #include "dray/calendar.h"
 
 namespace dray::mysql {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/load.h"
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/load.h"
+#include "connectors/mysql/sink/table.h"
 
 namespace dray::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/inserter.h"
+#include "connectors/mysql/sink/inserter.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "connectors/mysql/refusal.h"
+#include "connectors/mysql/sink/refusal.h"
 #include "dray/source.h"
 
 namespace dray::mysql {

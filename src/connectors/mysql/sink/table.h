@@ -8,7 +8,7 @@
 
 #include "connectors/mysql/column.h"
 #include "connectors/mysql/definition.h"
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/sink/session.h"
 
 namespace dray::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/sink/session.h"
 
 #include <fmt/format.h>
 

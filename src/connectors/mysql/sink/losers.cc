@@ -1,4 +1,4 @@
-#include "connectors/mysql/losers.h"
+#include "connectors/mysql/sink/losers.h"
 
 #include <xxhash.h>
 

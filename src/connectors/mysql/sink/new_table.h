@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/table.h"
 
 namespace dray::mysql {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "connectors/mysql/ledger.h"
-#include "connectors/mysql/load.h"
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/sink/ledger.h"
+#include "connectors/mysql/sink/load.h"
+#include "connectors/mysql/sink/session.h"
 
 namespace dray::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/wire_rows.h"
+#include "connectors/mysql/sink/wire_rows.h"
 
 #include <cstdint>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "connectors/mysql/ledger.h"
+#include "connectors/mysql/sink/ledger.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "connectors/mysql/mapping.h"
+#include "connectors/mysql/sink/mapping.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <span>
 
-#include "connectors/mysql/table.h"
+#include "connectors/mysql/sink/table.h"
 #include "dray/text.h"
 
 namespace dray::mysql {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "connectors/mysql/load.h"
-#include "connectors/mysql/session.h"
+#include "connectors/mysql/sink/load.h"
+#include "connectors/mysql/sink/session.h"
 
 namespace dray::mysql {
 

@@ -1,4 +1,4 @@
-#include "connectors/mysql/json_check.h"
+#include "connectors/mysql/sink/json_check.h"
 
 #include <fmt/format.h>
 
