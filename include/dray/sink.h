@@ -62,6 +62,7 @@ struct SinkNeeds {
   // Writing is cheap and unseen, so types may be guessed from a sample at the risk of a restart.
   bool cheap_to_redo = false;
   bool shows_at_once = false;  // Rows cannot be taken back, as on stdout.
+  bool groups = false;         // Its sort key only brings rows together: see write_early().
 };
 
 struct SinkInput {
@@ -122,6 +123,9 @@ class Writer {
  public:
   virtual ~Writer() = default;          // Stops its threads. Sink::abort() removes what it staged.
   virtual void write(Batch batch) = 0;  // Never empty. Blocks while the target is behind.
+  // Is offered each batch before it is sorted, and may write the rows of some keys at once. Returns
+  // the others, which come to write() in order.
+  virtual Batch write_early(Batch batch) { return batch; }
   // Tells that SinkPlan::duplicates has cost rows, so that a writer which cannot store the row
   // that was kept can throw Restart and plan without it.
   virtual void dropped_duplicates() {}

@@ -96,6 +96,8 @@ class Source {
   virtual std::string state() const = 0;
 };
 
+class PartitionFilter;
+
 struct SourceContext {
   Settings settings;
   // The columns of the existing targets and the names that the steps use, which tell a header
@@ -105,6 +107,7 @@ struct SourceContext {
   std::optional<std::string> state;
   // The columns of the job's one existing target, if the source's reach it under their own names.
   Schema target_columns;
+  PartitionFilter* filter = nullptr;  // If the job has one. Valid while the source is being opened.
 };
 
 }  // namespace dray

@@ -34,6 +34,10 @@ Delivery::Delivery(Target& target, std::size_t index, Schema schema, const Conte
 }
 
 void Delivery::add(Batch batch) {
+  if (shuffle_ && batch.rows() > 0) {
+    const Stopwatch writing(context_.waits.target);
+    batch = writer_->write_early(std::move(batch));
+  }
   if (batch.rows() == 0) return;
   rows_ += batch.rows();
   if (!shuffle_) {

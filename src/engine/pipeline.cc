@@ -12,8 +12,9 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
   const auto any_needs = [&](bool SinkNeeds::* need) {
     return std::ranges::any_of(targets_, [&](const Target* target) { return target->needs.*need; });
   };
-  // Only a sink that can trace rejects by replay can afford to have its rows sorted.
-  const std::size_t step_memory = budget.sorting / (any_needs(&SinkNeeds::replay) ? 2 : 1);
+  // A sink whose rows are sorted must trace its rejects by replay, unless it only groups them.
+  const bool may_sort = any_needs(&SinkNeeds::replay) || any_needs(&SinkNeeds::groups);
+  const std::size_t step_memory = budget.sorting / (may_sort ? 2 : 1);
   Schema existing;
   for (const Target* target : targets_) {
     existing.insert(existing.end(), target->columns.begin(), target->columns.end());
@@ -26,7 +27,10 @@ Pipeline::Pipeline(const Options& options, Sources& sources, std::vector<Target*
     mappers_.emplace_back(*target, steps_->shape(), calculator_);
     if (Delivery::sorts(target->plan)) ++sorting;
   }
-  if (steps_->hold_rows() || sorting > 0) sources.make_replayable();
+  const auto traces = [](const Target* target) {
+    return Delivery::sorts(target->plan) && !target->needs.groups;
+  };
+  if (steps_->hold_rows() || std::ranges::any_of(targets_, traces)) sources.make_replayable();
   const std::size_t left = steps_->hold_rows() ? budget.sorting / 2 : budget.sorting;
   sort_memory_ = left / std::max<std::size_t>(sorting, 1);
 }

@@ -66,7 +66,7 @@ void from_json(const Json& in, Field& field) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Endpoint, url, options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guess, type, spelling, saw_values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnGuess, basis, in_use, guess)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SinkNeeds, types, replay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SinkNeeds, types, replay, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SinkPlan::Mapping, input, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SinkPlan::Computed, expression, field)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SinkPlan, columns, computed, sort_key, duplicates, reversed)
