@@ -106,6 +106,21 @@ struct Format {
   std::function<Type(const Type&)> stored_type;
   // Writes nothing yet. Throws Code::usage for options or columns that it cannot take.
   std::function<std::unique_ptr<Encoder>(const EncodeContext&)> encode;
+
+  // For text without magic: whether an input that no name or option gives a format is this one.
+  std::function<bool(const Input&, const Options&)> resembles;
+  bool keeps_text = false;   // Though `typed`, it takes untyped text as it is.
+  bool fixed_names = false;  // Its files all have the same names, so columns go by position.
+};
+
+// Makes one stream of a codec's results. Used from one thread.
+class Splicer {
+ public:
+  virtual ~Splicer() = default;
+  // The part of the next result to write. `plain_size` is what it was made of.
+  virtual std::string_view add(std::string_view packed, std::size_t plain_size) = 0;
+  // What ends the stream, if one has begun. The next result begins another.
+  virtual std::string end() = 0;
 };
 
 // Compresses whole files.
@@ -113,11 +128,14 @@ struct Codec {
   std::string name;
   std::vector<std::string> extensions;
   std::function<bool(std::string_view head)> recognizes;  // Given the first 16 bytes.
-  // Reads joined streams too, and throws at a cut or damaged one, naming `name`.
+  // Reads joined streams too, and throws at a cut or damaged one, naming `name`. After its
+  // end, the result goes on with whatever streams its source has been given since.
   std::function<std::unique_ptr<InputStream>(std::unique_ptr<InputStream>, std::string name)>
       decompress;
   // Thread-safe. Results, joined, are one valid file.
   std::function<Buffer(std::string_view)> compress;
+  // Set where some readers would stop after the first of the joined results.
+  std::function<std::unique_ptr<Splicer>()> splicer;
 };
 
 }  // namespace dray

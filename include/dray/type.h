@@ -58,6 +58,10 @@ struct Type {
   bool zero_dates = false;     // A date or timestamp that may be 0000-00-00: see calendar.h.
   Spelling spelling;           // Of untyped text.
   std::vector<Field> children;
+  bool only_null = false;  // A string that stands for a type without values: a NullWritable.
+  // JSON that only holds values of several kinds together. On its way to a text column a string
+  // loses its quotes, and null becomes NULL.
+  bool variant = false;
 
   static Type decimal(int precision, int scale);
   static Type temporal(Kind kind, int scale);

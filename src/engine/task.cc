@@ -54,7 +54,7 @@ void from_json(const Json& in, Field& field);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Spelling, time_zone, date_format, decimal_separator)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, precision, scale, instant, zero_dates, spelling,
-                                   children)
+                                   children, only_null, variant)
 
 void to_json(Json& out, const Field& field) {
   out = Json::array({field.name, field.type, field.nullable});

@@ -30,6 +30,7 @@ Packer& Packer::schema(const Schema& fields) {
     number(type.instant ? 1 : 0).number(type.zero_dates ? 1 : 0);
     text(type.spelling.time_zone).text(type.spelling.date_format);
     number(static_cast<unsigned char>(type.spelling.decimal_separator)).schema(type.children);
+    number(type.only_null ? 1 : 0).number(type.variant ? 1 : 0);
   }
   return *this;
 }
@@ -61,7 +62,9 @@ Schema Unpacker::schema() {
             .instant = number() != 0,
             .zero_dates = number() != 0,
             .spelling = {text(), text(), static_cast<char>(number())},
-            .children = schema()};
+            .children = schema(),
+            .only_null = number() != 0,
+            .variant = number() != 0};
   }
   return fields;
 }
