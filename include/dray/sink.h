@@ -177,6 +177,9 @@ class Sink {
   // Removes all that begin() and any attempt staged, and keeps the lock. Needs no receipts.
   virtual void abort() = 0;
 
+  // Whether some of the job's rows show before publication, and stay for the next try to go on
+  // from.
+  virtual bool is_partly_visible() const { return false; }
   // Whether publishing would replace existing rows. Asked only of an overwrite with no rows.
   virtual bool holds_data() = 0;
   // The runs that have not finished, live ones too. Takes no lock and writes nothing.

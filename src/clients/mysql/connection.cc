@@ -46,6 +46,41 @@ std::string hint_for(unsigned number) {
   }
 }
 
+// Errors that say nothing against the statement itself.
+bool may_pass(unsigned number) {
+  switch (number) {
+    case ER_LOCK_WAIT_TIMEOUT:
+    case ER_LOCK_DEADLOCK:
+    case ER_XA_RBDEADLOCK:
+    case ER_XA_RBTIMEOUT:
+    case ER_TABLE_DEF_CHANGED:
+    case ER_OPTION_PREVENTS_STATEMENT:  // The server is read-only.
+    case ER_READ_ONLY_MODE:
+    case ER_CON_COUNT_ERROR:
+    case ER_TOO_MANY_USER_CONNECTIONS:
+    case ER_USER_LIMIT_REACHED:
+    case ER_SERVER_SHUTDOWN:
+    case ER_QUERY_INTERRUPTED:
+    case ER_CONNECTION_KILLED:
+    case ER_NET_READ_ERROR:
+    case ER_NET_READ_INTERRUPTED:
+    case ER_NET_ERROR_ON_WRITE:
+    case ER_NET_WRITE_INTERRUPTED:
+    case CR_CONNECTION_ERROR:
+    case CR_CONN_HOST_ERROR:
+    case CR_UNKNOWN_HOST:
+    case CR_SERVER_GONE_ERROR:
+    case CR_SERVER_LOST:
+    case CR_SERVER_LOST_EXTENDED:
+    case CR_SSL_CONNECTION_ERROR:  // Also how a connection under TLS is lost.
+    case CR_ERR_NET_READ:
+    case CR_ERR_NET_WRITE:
+      return true;
+    default:
+      return false;
+  }
+}
+
 MYSQL* new_handle() {
   // Not thread-safe, so it must not be left to the first mysql_init().
   static const bool initialized = mysql_library_init(0, nullptr, nullptr) == 0;
@@ -86,7 +121,9 @@ ServerError::ServerError(std::string where, unsigned number, std::string sqlstat
             hint_for(number)),
       number_(number),
       sqlstate_(std::move(sqlstate)),
-      message_(std::move(message)) {}
+      message_(std::move(message)) {
+  set_transient(may_pass(number));
+}
 
 std::string identifier(std::string_view name) {
   std::string out = "`";
@@ -174,13 +211,17 @@ std::vector<ServerError> Connection::warnings() {
   return all;
 }
 
+void Connection::close() {
+  lost_ = true;
+  shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
+}
+
 void Connection::await_reply() {
   constexpr int kPatienceMs = 100;
   pollfd socket{.fd = mysql_get_socket(handle_.get()), .events = POLLIN};
   while (stoppable_ && poll(&socket, 1, kPatienceMs) <= 0) {
     if (!stop_requested()) continue;
-    lost_ = true;
-    shutdown(socket.fd, SHUT_RDWR);
+    close();
     throw_if_stopped();
   }
   if (mysql_read_query_result(handle_.get()) != 0) fail();

@@ -56,6 +56,9 @@ class Connection {
   bool lost() const { return lost_; }
   // Whether request_stop() ends a wait for the server, and the connection with it.
   void set_stoppable(bool stoppable) { stoppable_ = stoppable; }
+  bool stoppable() const { return stoppable_; }
+  // Hangs up without a word. The connection is then lost.
+  void close();
 
  private:
   friend class Statement;

@@ -4,6 +4,7 @@
 #include "connectors/files/paths.h"
 #include "connectors/files/sink/sinks.h"
 #include "connectors/files/source/file_source.h"
+#include "dray/error.h"
 
 namespace dray {
 namespace files {

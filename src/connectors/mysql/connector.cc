@@ -1,7 +1,7 @@
 #include "connectors/mysql/connector.h"
 
 #include "connectors/mysql/options.h"
-#include "connectors/mysql/sink/sink.h"
+#include "connectors/mysql/sink/sinks.h"
 
 namespace dray {
 

@@ -66,12 +66,6 @@ Ledger::Entry entry_of(const Row& row, const Session& session) {
 
 }  // namespace
 
-StagingNames::StagingNames(std::string_view session)
-    : staging(fmt::format("_dray_{}_new", session)),
-      old(fmt::format("_dray_{}_old", session)),
-      pending(fmt::format("_dray_{}_pending", session)),
-      done(fmt::format("_dray_{}_done", session)) {}
-
 bool Ledger::usable() {
   // The server checks privileges before it looks for a table or at a definition.
   Connection& connection = session_.connection();
@@ -92,7 +86,7 @@ std::vector<Ledger::Entry> Ledger::settle() {
     next_number_ = std::max(next_number_, entry.number + 1);
     if (entry.run.phase == Phase::staging) {
       // Once the marker is gone, no RENAME that is still on its way can succeed.
-      const StagingNames names(entry.session);
+      const StagingNames names(session_, entry.session);
       connection.execute("DROP TABLE IF EXISTS " + identifier(names.pending));
       if (!exists(names.done)) {
         connection.execute("DROP TABLE IF EXISTS " + identifier(names.staging));
@@ -113,7 +107,7 @@ std::vector<Ledger::Entry> Ledger::unfinished() {
   session_.connection().execute("SET transaction_isolation = 'REPEATABLE-READ'");
   for (Entry& entry : entries) {
     entry.run.alive = session_.is_alive(entry.session);
-    if (entry.staged && exists(StagingNames(entry.session).done)) {
+    if (entry.staged && exists(StagingNames(session_, entry.session).done)) {
       entry.run.phase = Phase::published;
     }
   }
@@ -169,7 +163,7 @@ void Ledger::drop_tables(const Entry& published) {
   // The record takes over from the marker before that goes.
   Connection& connection = session_.connection();
   connection.execute("UPDATE _dray_runs SET phase = 'published'" + where(published.number));
-  const StagingNames names(published.session);
+  const StagingNames names(session_, published.session);
   connection.execute(fmt::format("DROP TABLE IF EXISTS {}, {}, {}, {}", identifier(names.staging),
                                  identifier(names.old), identifier(names.pending),
                                  identifier(names.done)));
@@ -180,7 +174,8 @@ std::vector<Ledger::Entry> Ledger::read(std::string_view condition) {
   try {
     rows = session_.connection().query(fmt::format(
         "SELECT version, number, session, instance, run_id, job, inputs, mode, phase, started, "
-        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND {} ORDER BY number",
+        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND number > 0 AND {} "
+        "ORDER BY number",
         literal(session_.table()), condition));
   } catch (const ServerError& error) {
     if (error.number() == ER_BAD_FIELD_ERROR) refuse_format(session_);

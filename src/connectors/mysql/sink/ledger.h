@@ -5,20 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/mysql/sink/session.h"
+#include "connectors/mysql/sink/staging_names.h"
 #include "dray/sink.h"
 
 namespace dray::mysql {
-
-// The tables that one session may make beside its target.
-struct StagingNames {
-  explicit StagingNames(std::string_view session);
-
-  std::string staging;
-  std::string old;      // The target that the swap replaced.
-  std::string pending;  // An empty table, which the swap renames
-  std::string done;     // to this: the proof that it took place.
-};
 
 // The target's rows in _dray_runs. docs/mysql.md gives the format.
 class Ledger {

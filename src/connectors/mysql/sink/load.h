@@ -30,6 +30,7 @@ struct Lessons {
   bool quick_failed = false;
   std::optional<Losers> losers;
   std::string swap_obstacle;
+  bool always_survey = false;  // Shards get their rows in one order, so all take the same passes.
 };
 
 // How rows get into one table.

@@ -25,13 +25,16 @@ bool was_published(const Run& run, const ServerError& cause) {
     const std::vector<Ledger::Entry> entries = run.ledger->settle();
     return std::ranges::count(entries, run.session.id(), &Ledger::Entry::session) > 0;
   } catch (const Error&) {
-    throw unknown("run the same command again: it finds out, and adds no row twice");
+    Error error = unknown("run the same command again: it finds out, and adds no row twice");
+    error.set_transient(true);
+    throw Error(error);
   }
 }
 
 }  // namespace
 
 void decide(const Run& run, const std::string& statement) {
+  run.session.require_unbroken_lock();
   const Uninterrupted uninterrupted(run.session);
   try {
     run.session.connection().execute(statement);

@@ -20,6 +20,7 @@ struct Run {
   Mode mode;
   bool target_exists;
   bool replaces;  // The target will hold only this run's rows, unless others write meanwhile.
+  bool is_shard;  // See TableSink::Role.
 };
 
 // A way to make all the rows visible at once. The steps are Sink's.

@@ -39,7 +39,7 @@ class Planner {
     large_ = method_ == "swap" || weight == 0 || weight >= kSmallInput;
     now_.existing ? use_table(*now_.existing) : create_table();
     load_.target = session_.table();
-    load_.table = choice_.swaps ? StagingNames(session_.id()).staging : load_.target;
+    load_.table = choice_.swaps ? StagingNames(session_, session_.id()).staging : load_.target;
     load_.max_packet = session_.max_packet();
     const std::string on_duplicate = now_.options.choice(kOnDuplicate);
     load_.on_duplicate = on_duplicate == "first"  ? Duplicates::first
@@ -66,7 +66,7 @@ class Planner {
           "give the columns with -r columns or --select");
     }
     // Neither table exists, but the server checks the privileges first.
-    const StagingNames names(session_.id());
+    const StagingNames names(session_, session_.id());
     const unsigned error = session_.connection().error_of(
         fmt::format("RENAME TABLE {} TO {}", identifier(names.pending), identifier(names.done)));
     if (!now_.has_ledger || error == ER_TABLEACCESS_DENIED_ERROR) {
@@ -210,7 +210,7 @@ class Planner {
     const bool has_keys = std::ranges::any_of(load_.definition.indexes, &Index::is_unique);
     if (load_.on_duplicate != Duplicates::last || !has_keys) return;
     if (load_.keeps_old_rows || order_matters() || !auto_increment_.empty() ||
-        triggers_ == Triggers::hidden) {
+        triggers_ == Triggers::hidden || now_.lessons.always_survey) {
       const std::optional<Losers>& losers = now_.lessons.losers;
       load_.pass = losers && losers->is_settled() ? Pass::final : Pass::survey;
     }

@@ -5,67 +5,70 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <string_view>
 
-#include "clients/mysql/connection.h"
+#include "connectors/mysql/server.h"
+#include "connectors/mysql/sink/link.h"
 
 namespace dray::mysql {
 
-// A run's own connection, which holds the target's lock. Every statement that publishes runs on
-// it, so a run that has lost its lock cannot publish.
+// A run's hold on one table, through its link to the table's server.
 class Session {
  public:
-  Session(TableUrl url, std::chrono::milliseconds lock_timeout);
+  Session(const TableUrl& url, std::shared_ptr<Link> link);
 
-  Connection& connection() { return *connection_; }
-  // Another connection with the same settings, and no lock. Thread-safe.
-  std::unique_ptr<Connection> open() const;
+  // The link's, in the table's database. Shards on one server take turns with it.
+  Connection& connection();
+  // See Link::open().
+  std::unique_ptr<Connection> open() const { return link_->open(database_); }
+  Link& link() { return *link_; }
 
+  // Names a lock that lives as long as the run, and the run's tables. Each try has its own.
   const std::string& id() const { return id_; }
   const std::string& name() const { return name_; }
-  const std::string& database() const { return url_.login.database; }
+  const std::string& database() const { return database_; }
   const std::string& table() const { return table_; }  // As the server spells it.
-  std::chrono::milliseconds lock_timeout() const { return lock_timeout_; }
+  std::chrono::milliseconds lock_timeout() const { return link_->lock_timeout(); }
   std::size_t max_packet() const { return max_packet_; }
   std::uint64_t max_transaction() const { return max_transaction_; }
 
+  // Begins a try: takes the table's lock, after ending all that an earlier try had under way.
   void lock();
+  // Throws a transient error if another run may have had the table since lock().
+  void require_unbroken_lock() const;
   // Whether the session of this id is still connected.
-  bool is_alive(std::string_view id);
-  // Ends any transaction and table locks. If the connection is lost, opens another, ends the old
-  // one on the server and takes the lock again: nothing that it sent is then still under way.
-  void reset();
+  bool is_alive(const std::string& id) { return link_->is_locked(id); }
+  // See Link::reset().
+  void reset() { link_->reset(); }
   // Sets how long a statement waits for a table that others use.
   void wait_for_tables(std::chrono::milliseconds time);
 
  private:
-  TableUrl url_;
-  std::chrono::milliseconds lock_timeout_;
+  std::shared_ptr<Link> link_;
   std::string id_;
   std::string name_;
+  std::string database_;
   std::string table_;
-  std::string target_lock_;
+  std::string table_lock_;
   std::size_t max_packet_ = 0;
   std::uint64_t max_transaction_ = 0;
-  std::unique_ptr<Connection> connection_;
+  bool tried_ = false;
+  int reconnections_ = 0;  // The link's, at lock().
 };
 
-// The server spells each prepared statement out for its logs, which costs it less without
-// backslash escapes. No other statement may run without them.
-void set_backslash_escapes(Connection& connection, bool on);
-
-// While one exists, a request to stop leaves the session's statements to finish.
+// While one exists, a request to stop leaves the link's statements to finish.
 class Uninterrupted {
  public:
-  explicit Uninterrupted(Session& session) : session_(session) {
-    session.connection().set_stoppable(false);
+  explicit Uninterrupted(Session& session)
+      : link_(session.link()), was_stoppable_(link_.connection().stoppable()) {
+    link_.connection().set_stoppable(false);
   }
   Uninterrupted(const Uninterrupted&) = delete;
   Uninterrupted& operator=(const Uninterrupted&) = delete;
-  ~Uninterrupted() { session_.connection().set_stoppable(true); }
+  ~Uninterrupted() { link_.connection().set_stoppable(was_stoppable_); }
 
  private:
-  Session& session_;
+  Link& link_;
+  bool was_stoppable_;
 };
 
 }  // namespace dray::mysql

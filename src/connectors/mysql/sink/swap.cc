@@ -2,10 +2,9 @@
 #include <fmt/ranges.h>
 #include <mysqld_error.h>
 
-#include <chrono>
-#include <thread>
 #include <utility>
 
+#include "connectors/mysql/sink/exchange.h"
 #include "connectors/mysql/sink/method.h"
 #include "connectors/mysql/sink/new_table.h"
 #include "connectors/mysql/sink/refusal.h"
@@ -14,8 +13,6 @@
 
 namespace dray::mysql {
 namespace {
-
-using namespace std::chrono_literals;
 
 // A column that is always NULL. Dropping it after the last insert changes the table's definition,
 // so that a transaction which began during the load gets error 1412 and not a part of the rows.
@@ -26,7 +23,7 @@ class Swap final : public Method {
   Swap(const Run& run, std::vector<Index> deferred)
       : run_(run),
         session_(run.session),
-        names_(session_.id()),
+        names_(session_, session_.id()),
         target_(identifier(run.load.target)),
         staging_(identifier(names_.staging)),
         deferred_(std::move(deferred)),
@@ -46,7 +43,7 @@ class Swap final : public Method {
     }
     plan.statements = {like_statement()};
     for (std::string& sql : index_statements()) plan.statements.push_back(std::move(sql));
-    plan.statements.push_back(rename_statement());
+    plan.statements.push_back(rename_statement(session_, names_, true));
   }
 
   void begin(const RunRecord& record) override {
@@ -61,7 +58,7 @@ class Swap final : public Method {
     execute("SET autocommit = 1");  // Commits.
     if (run_.target_exists && !target_is_unchanged(run_)) give_up("it was altered during the load");
     if (others_have_written()) {
-      if (!copy_rows()) give_up("another client wrote to it during the load");
+      if (run_.is_shard || !copy_rows()) give_up("another client wrote to it during the load");
       return;
     }
     build_indexes();
@@ -73,8 +70,13 @@ class Swap final : public Method {
   }
 
   void publish() override {
-    if (!copied_) run_.target_exists ? swap_when_free() : rename_to_new();
-    if (copied_) commit(run_, rows_);
+    if (!copied_) {
+      if (exchange_tables({session_, names_, run_.target_exists, run_.mode != Mode::overwrite,
+                           [this](const std::string& rename) { decide(run_, rename); }}))
+        return;
+      if (!copy_rows()) throw changed_during_load(session_, "another client wrote rows that clash");
+    }
+    commit(run_, rows_);
   }
 
  private:
@@ -189,70 +191,6 @@ class Swap final : public Method {
     return copied_;
   }
 
-  std::string rename_statement() const {
-    const std::string retire = fmt::format("{} TO {}, ", target_, identifier(names_.old));
-    return fmt::format("RENAME TABLE {}{} TO {}, {} TO {}", run_.target_exists ? retire : "",
-                       staging_, target_, identifier(names_.pending), identifier(names_.done));
-  }
-
-  void rename_to_new() {
-    try {
-      decide(run_, rename_statement());
-    } catch (const ServerError& error) {
-      if (error.number() != ER_TABLE_EXISTS_ERROR) throw;
-      throw changed_meanwhile("another client created it");
-    }
-  }
-
-  // Other queries queue behind a waiting LOCK TABLES, so it waits briefly, and tries again.
-  void swap_when_free() {
-    const auto deadline = std::chrono::steady_clock::now() + session_.lock_timeout();
-    session_.wait_for_tables(1s);
-    while (true) {
-      try {
-        return swap_under_lock();
-      } catch (const ServerError& error) {
-        const bool busy =
-            error.number() == ER_LOCK_WAIT_TIMEOUT || error.number() == ER_LOCK_DEADLOCK;
-        if (!busy || copying_ || std::chrono::steady_clock::now() >= deadline) throw;
-      }
-      execute("UNLOCK TABLES");
-      for (int nap = 0; nap < 10; ++nap) {
-        throw_if_stopped();
-        std::this_thread::sleep_for(100ms);
-      }
-    }
-  }
-
-  void swap_under_lock() {
-    execute(fmt::format("LOCK TABLES {} WRITE, {} WRITE, {} WRITE", target_, staging_,
-                        identifier(names_.pending)));
-    const Definition now = read_definition(session_.connection(), run_.load.target);
-    if (now.clauses != run_.load.definition.clauses) throw changed_meanwhile("it was altered");
-    if (others_have_written()) {
-      copying_ = true;
-      session_.reset();
-      if (!copy_rows()) throw changed_meanwhile("another client wrote rows that clash");
-      return;
-    }
-    if (const auto obstacle = obstacle_to_swap(session_, now)) throw changed_meanwhile(*obstacle);
-    if (now.counter > run_.load.definition.counter &&
-        now.counter > read_definition(session_.connection(), names_.staging).counter) {
-      execute(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", staging_, now.counter));
-    }
-    decide(run_, rename_statement());
-    try {
-      execute("UNLOCK TABLES");
-    } catch (const Error&) {
-      trace("mysql: the table locks end with the lost connection");
-    }
-  }
-
-  Error changed_meanwhile(const std::string& how) const {
-    return {Code::conflict, session_.name(), "the table changed during the load: " + how,
-            "run the same command again"};
-  }
-
   Run run_;
   Session& session_;
   StagingNames names_;
@@ -261,7 +199,7 @@ class Swap final : public Method {
   std::vector<Index> deferred_;
   bool fenced_;
   std::uint64_t rows_ = 0;
-  bool copying_ = false;
+
   bool copied_ = false;
 };
 

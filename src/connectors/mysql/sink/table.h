@@ -3,27 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "connectors/mysql/column.h"
-#include "connectors/mysql/definition.h"
+#include "connectors/mysql/catalog.h"
 #include "connectors/mysql/sink/session.h"
 
 namespace dray::mysql {
-
-struct Table {
-  std::vector<TableColumn> columns;
-  Definition definition;
-};
-
-// Empty if the target does not exist.
-std::vector<TableColumn> read_columns(Session& session);
-Definition read_definition(Connection& connection, const std::string& table);
-std::optional<Table> read_table(Session& session);
-
-std::optional<std::size_t> find_column(const std::vector<TableColumn>& columns,
-                                       std::string_view name);
 
 // Whether the target has more than `rows` rows. True for a user who may not read it.
 bool has_more_rows_than(Session& session, std::uint64_t rows);

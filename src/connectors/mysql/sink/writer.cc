@@ -1,7 +1,5 @@
 #include "connectors/mysql/sink/writer.h"
 
-#include <mysqld_error.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -61,11 +59,7 @@ class Pool {
       set_backslash_escapes(*connection, false);
       return connection;
     } catch (const ServerError& error) {
-      const unsigned number = error.number();
-      if (number != ER_CON_COUNT_ERROR && number != ER_TOO_MANY_USER_CONNECTIONS &&
-          number != ER_USER_LIMIT_REACHED) {
-        throw;
-      }
+      if (!is_too_many_connections(error)) throw;
       return nullptr;
     }
   }

@@ -6,6 +6,7 @@
 
 namespace dray::mysql {
 
+// One table, or the shards that the URL names.
 std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& context);
 
 }  // namespace dray::mysql

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "clients/mysql/connection.h"
+
+namespace dray::mysql {
+
+// A connection on which nothing that the server or the account has configured can change a value.
+// Its statements wait `lock_timeout` for a lock. `where` names it in errors.
+std::unique_ptr<Connection> open_connection(const Login& login, std::string where,
+                                            std::chrono::milliseconds lock_timeout);
+
+// Whether the server refused a connection because it, or the account, has too many.
+bool is_too_many_connections(const ServerError& error);
+
+// The server spells each prepared statement out for its logs, which costs it less without
+// backslash escapes. No other statement may run without them.
+void set_backslash_escapes(Connection& connection, bool on);
+
+// A time-out as the server takes it: rounded up, and at most a year.
+std::int64_t whole_seconds(std::chrono::milliseconds time, std::int64_t least);
+
+}  // namespace dray::mysql

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "connectors/mysql/sink/staging_names.h"
+
+namespace dray::mysql {
+
+// The last step of a swap. It needs only the tables, so a later run can take it for a dead one.
+struct Exchange {
+  Session& session;
+  StagingNames names;  // The staging table is complete, and the pending marker exists.
+  bool target_exists = false;
+  bool only_if_empty = false;
+  // Runs the RENAME on the session's connection.
+  std::function<void(const std::string& rename)> decide;
+};
+
+std::string rename_statement(const Session& session, const StagingNames& names, bool target_exists);
+
+// Gives the staging table the target's name, once that is proven safe under a lock. Returns false,
+// with nothing changed or locked, if it is `only_if_empty` and the target has rows.
+bool exchange_tables(const Exchange& exchange);
+
+Error changed_during_load(const Session& session, const std::string& how);
+
+}  // namespace dray::mysql

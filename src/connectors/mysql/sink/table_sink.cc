@@ -1,0 +1,128 @@
+#include "connectors/mysql/sink/table_sink.h"
+
+#include <utility>
+
+#include "connectors/mysql/sink/writer.h"
+
+namespace dray::mysql {
+
+TableSink::TableSink(Session session, Options options, Settings settings, Role role)
+    : options_(std::move(options)),
+      settings_(std::move(settings)),
+      role_(role),
+      mode_(mode_of(options_, Mode::append)),
+      session_(std::move(session)),
+      ledger_(session_) {}
+
+Schema TableSink::columns() const {
+  Schema schema;
+  for (const TableColumn& column : read_columns(session_.connection(), session_.table())) {
+    schema.push_back({column.name, column.type});
+  }
+  return schema;
+}
+
+std::vector<RunRecord> TableSink::lock() {
+  session_.lock();
+  table_.reset();
+  lessons_.losers.reset();  // The rows of another try may differ.
+  const std::vector<Ledger::Entry> entries = ledger_.settle();
+  bool replaced = !entries.empty() && !holds_data();
+  std::vector<RunRecord> runs(entries.size());
+  for (std::size_t at = entries.size(); at-- > 0;) {
+    runs[at] = entries[at].run;
+    runs[at].replaced = replaced;
+    replaced = replaced || entries[at].replaces;
+  }
+  return runs;
+}
+
+SinkNeeds TableSink::needs(const std::string& source_format) {
+  types_are_guessed_ = source_format != "parquet" && source_format != "arrow";
+  return {.types = !table().has_value(), .replay = true};
+}
+
+SinkPlan TableSink::plan(const SinkInput& input) {
+  has_ledger_ = ledger_.usable();
+  choice_ = choose({session_, options_, input, table(), lessons_, settings_.memory, mode_,
+                    has_ledger_, types_are_guessed_});
+  checks_.emplace(session_.connection(), choice_.load.columns, session_.max_packet());
+  const Run run{session_,
+                has_ledger_ ? &ledger_ : nullptr,
+                choice_.load,
+                lessons_,
+                mode_,
+                table().has_value(),
+                choice_.replaces,
+                role_ == Role::shard};
+  method_ = choice_.swaps ? swap_method(run, choice_.deferred) : transaction_method(run);
+  SinkPlan plan = choice_.plan;
+  method_->describe(plan);
+  if (!has_ledger_) {
+    plan.notes.emplace_back(
+        "the user may not keep _dray_runs, so running this again would add the rows again");
+  }
+  return plan;
+}
+
+void TableSink::begin(const RunRecord& run) {
+  if (has_ledger_) {
+    ledger_.create_if_missing();
+  } else if (!run.run_id.empty()) {
+    throw Error(Code::server, name(), "run_id needs the table _dray_runs",
+                "grant SELECT, INSERT, UPDATE, DELETE and CREATE on it");
+  }
+  method_->begin(run);
+}
+
+void TableSink::check(const Batch& batch, std::vector<Fault>& faults) const {
+  checks_->check(batch, faults);
+}
+
+std::unique_ptr<Writer> TableSink::open(const Attempt& attempt) {
+  if (choice_.load.pass == Pass::survey) lessons_.losers.emplace(settings_);
+  if (choice_.load.pass == Pass::final) lessons_.losers->put_all_back();
+  return open_writer(session_, choice_.load, lessons_, attempt,
+                     [this] { method_->before_first_row(); });
+}
+
+void TableSink::prepare(const std::vector<Receipt>& receipts) {
+  std::uint64_t rows = 0;
+  for (const Receipt& receipt : receipts) rows += receipt.rows_written;
+  method_->prepare(rows);
+}
+
+void TableSink::publish() { method_->publish(); }
+
+void TableSink::finish(const RunRecord& run, bool keep_record) {
+  const Uninterrupted uninterrupted(session_);
+  session_.reset();
+  ledger_.finish(run, keep_record);
+}
+
+void TableSink::abort() {
+  const Uninterrupted uninterrupted(session_);
+  session_.reset();
+  ledger_.settle();
+  table_.reset();
+}
+
+bool TableSink::holds_data() { return table() && has_more_rows_than(session_, 0); }
+
+std::vector<RunRecord> TableSink::unfinished() {
+  std::vector<RunRecord> runs;
+  for (Ledger::Entry& entry : ledger_.unfinished()) runs.push_back(std::move(entry.run));
+  return runs;
+}
+
+// The rows of a transaction can only come through its own connection.
+std::string TableSink::state() const {
+  throw Error(Code::usage, name(), "a MySQL target is written by the process that planned the job");
+}
+
+const std::optional<Table>& TableSink::table() {
+  if (!table_) table_ = read_table(session_.connection(), session_.table());
+  return *table_;
+}
+
+}  // namespace dray::mysql
