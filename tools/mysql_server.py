@@ -46,6 +46,7 @@ class MySQLServer:
         self.pid = 0
         self.folder = Path()
         self._cleanup = contextlib.ExitStack()
+        self._process = contextlib.ExitStack()
 
     @property
     def url(self) -> str:
@@ -90,7 +91,9 @@ class MySQLServer:
             with contextlib.ExitStack() as step:
                 if self._spawn(step, "--initialize-insecure", *quick).wait() != 0:
                     raise self._failure()
-            self._serve(cleanup)
+            cleanup.callback(self.kill)
+            self.port = free_port()
+            self._serve(f"--init-file={self._setup_file()}")
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -102,7 +105,15 @@ class MySQLServer:
     ) -> None:
         self._cleanup.close()
 
-    def _serve(self, cleanup: contextlib.ExitStack) -> None:
+    def kill(self) -> None:
+        """Ends the server with SIGKILL. Its data stays."""
+        self._process.close()
+
+    def start(self) -> None:
+        """Starts a killed server on the same port and data, and waits until it answers."""
+        self._serve()
+
+    def _setup_file(self) -> Path:
         account = f"{self.user}@'{self.host}'"
         setup = self.folder / "setup.sql"
         setup.write_text(
@@ -110,15 +121,17 @@ class MySQLServer:
             f"create user {account} identified by '{self.password}';\n"
             f"grant all on *.* to {account} with grant option;\n"
         )
-        self.port = free_port()
+        return setup
+
+    def _serve(self, *arguments: str) -> None:
         server = self._spawn(
-            cleanup,
+            self._process,
             f"--bind-address={self.host}",
             f"--port={self.port}",
             f"--socket={self.socket}",
-            f"--init-file={setup}",
             "--mysqlx=OFF",
             "--skip-name-resolve",
+            *arguments,
             *self.arguments,
         )
         self.pid = server.pid
