@@ -72,6 +72,12 @@ Summary run(const Job& job, Progress& progress);
 // Plans as run() does, and writes nothing.
 Summary dry_run(const Job& job);
 
+struct Verdict;
+
+// Compares the job's rows with those of each target, and writes nothing. verdict.h declares the
+// `options` and the result, in which failures come back.
+Verdict verify(const Job& job, const Options& options, Progress& progress);
+
 struct Preview {
   Schema schema;  // With the types that a new target would get.
   Batch rows;     // As they were read: untyped text is not respelled.

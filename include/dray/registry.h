@@ -14,6 +14,8 @@
 
 namespace dray {
 
+class ReadBack;
+
 struct Connector {
   std::string name;                  // Its help topic.
   std::string summary;               // For help: its URLs, in a few sentences.
@@ -27,6 +29,8 @@ struct Connector {
   // Either may be unset.
   std::function<std::unique_ptr<Source>(const Endpoint&, const SourceContext&)> open_source;
   std::function<std::unique_ptr<Sink>(const Endpoint&, const SinkContext&)> open_sink;
+  // How `verify` reads a target: see read_back.h. Unset: as a source, with a plain ReadBack.
+  std::function<std::unique_ptr<ReadBack>(const Endpoint&, const Settings&)> open_read_back;
 };
 
 // Add to it before any job runs.
