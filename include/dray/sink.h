@@ -12,6 +12,7 @@
 #include "dray/batch.h"
 #include "dray/options.h"
 #include "dray/settings.h"
+#include "dray/source.h"
 
 namespace dray {
 
@@ -70,6 +71,7 @@ struct SinkInput {
   bool positional = false;                // See Source::positional().
   std::uint64_t weight = 0;               // See Source::weight().
   std::vector<std::string> source_names;  // The input's first.
+  Declaration declaration;                // Of the columns that come as the source has them.
 };
 
 enum class Duplicates : std::uint8_t { keep, reject, first, last };

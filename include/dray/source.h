@@ -51,6 +51,13 @@ struct Fingerprint {
   bool stored = false;             // Stored files, as against a pipe's or a table's contents.
 };
 
+// How a database declares some rows' columns, which a new table of its own kind can then keep.
+struct Declaration {
+  std::string connector;             // Connector::name. Only that connector reads `columns`.
+  std::vector<std::string> columns;  // One per column, empty where there is none; or none at all.
+  std::vector<std::size_t> key;      // The rows' primary key, if they have one.
+};
+
 class Source {
  public:
   virtual ~Source() = default;
@@ -64,6 +71,7 @@ class Source {
   virtual const Schema& schema() const = 0;
   // Whether the names are made up, so that columns map by position.
   virtual bool positional() const { return false; }
+  virtual Declaration declaration() const { return {}; }
   // What was guessed, for the summary.
   virtual std::vector<std::string> notes() const { return {}; }
 
@@ -88,6 +96,9 @@ class Source {
                                        const std::vector<std::size_t>& columns) const = 0;
   // Called before publication. Throws if the input changed while it was read.
   virtual void check_unchanged() const {}
+  // Called when a try at the job has read all that it needs and no reader is open. The source lets
+  // go of what a target could wait for. Another try may follow, and may see newer rows.
+  virtual void release() {}
   // Called after a transient error anywhere in the job, when no reader is open. The job then reads
   // from the start, so a source that has lost its snapshot may take a new one.
   virtual void recover() {}
@@ -108,6 +119,7 @@ struct SourceContext {
   // The columns of the job's one existing target, if the source's reach it under their own names.
   Schema target_columns;
   PartitionFilter* filter = nullptr;  // If the job has one. Valid while the source is being opened.
+  bool few_rows = false;              // The job will most likely stop after the first few rows.
 };
 
 }  // namespace dray
