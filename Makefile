@@ -9,6 +9,7 @@ environment = $(abspath $(TOOLS))/$(1)-$(firstword \
 BUILD_TOOLS := $(call environment,build,build.yml)
 UNIT_TOOLS := $(call environment,unit,unit.yml)
 MYSQL_TOOLS := $(call environment,mysql,mysql.yml)
+MARIADB_TOOLS := $(call environment,mariadb,mariadb.list)
 CLANG_TOOLS := $(call environment,clang,clang.yml)
 PYTHON_TOOLS := $(call environment,python,python.yml)
 TEST_TOOLS := $(call environment,test,test.txt python.yml)
@@ -38,7 +39,7 @@ export UBSAN_OPTIONS ?= exitcode=66:print_stacktrace=1
 export TSAN_OPTIONS ?= exitcode=66:halt_on_error=1:ignore_noninstrumented_modules=1
 endif
 
-.PHONY: all unit demo test test-all bench lint tidy format docs clean configure-tests
+.PHONY: all unit demo test test-mariadb test-all bench lint tidy format docs clean configure-tests
 .NOTPARALLEL: # The targets share one build folder. Ninja runs JOBS compilers by itself.
 
 all: $(BUILD)/build.ninja
@@ -54,8 +55,12 @@ test: unit $(call installed,$(MYSQL_TOOLS) $(TEST_TOOLS))
 	$(BUILD)/bin/unit_tests --gtest_brief=1
 	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(TEST_TOOLS)/bin/pytest -m "$(MARKERS)" $(PYTEST)
 
+test-mariadb: all $(call installed,$(MARIADB_TOOLS) $(MYSQL_TOOLS) $(TEST_TOOLS))
+	DRAY_PROGRAM="$(abspath $(PROGRAM))" DRAY_MARIADB="$(MARIADB_TOOLS)" \
+	  $(TEST_TOOLS)/bin/pytest --mariadb -m "$(MARKERS)" $(PYTEST)
+
 test-all:
-	$(MAKE) test MARKERS=
+	$(MAKE) test test-mariadb MARKERS=
 	$(MAKE) test BUILD=$(BUILD)/address SANITIZE=address,undefined
 	$(MAKE) test BUILD=$(BUILD)/thread SANITIZE=thread
 
@@ -104,6 +109,9 @@ listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
 
 $(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
 	@python3 tools/install.py pip $(@D) $(listing).txt $(PYTHON_TOOLS)/bin/python
+
+$(call installed,$(MARIADB_TOOLS)):
+	@python3 tools/install.py debian $(@D) $(listing).list
 
 %/.installed:
 	@python3 tools/install.py conda $(@D) $(listing).yml

@@ -2,6 +2,7 @@
 
     install.py conda FOLDER PACKAGES.yml
     install.py pip FOLDER REQUIREMENTS.txt PYTHON
+    install.py debian FOLDER PACKAGES.list
 
 A folder counts only once it holds `.installed`; any other is removed and made again. This is the
 one script that runs on the machine's own Python, which may be as old as 3.8.
@@ -24,6 +25,17 @@ from pathlib import Path
 from typing import Callable
 
 CHANNEL = "conda-forge"
+
+# Gives apt folders of its own, so that it needs no root and leaves the machine's alone.
+APT_SETTINGS = """
+Dir::State::Lists "{scratch}/lists";
+Dir::Cache "{scratch}";
+Debug::NoLocking "true";
+APT::Sandbox::User "root";
+APT::Install-Recommends "false";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+"""
 
 
 def run(*command: str | Path) -> None:
@@ -103,15 +115,34 @@ def install_pip(folder: Path, listing: Path, python: Path) -> None:
     pip_install(folder / "bin/python", "--requirement", listing)
 
 
+def unpack_debian(folder: Path, listing: Path) -> None:
+    """Unpacks the packages, and those that they need and the machine lacks. Runs none of them."""
+    if not shutil.which("apt-get"):
+        sys.exit(f"{listing} names Debian's packages, and this machine has no apt-get.")
+    packages = re.findall(r"^[^#\s]+", listing.read_text(), re.MULTILINE)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for part in ("lists", "archives"):
+            (scratch / part / "partial").mkdir(parents=True)
+        (scratch / "apt.conf").write_text(APT_SETTINGS.format(scratch=scratch))
+        apt = ["apt-get", "-qq", "--config-file", f"{scratch}/apt.conf"]
+        run(*apt, "update")
+        run(*apt, "install", "--download-only", "--reinstall", *packages)
+        for package in scratch.glob("archives/*.deb"):
+            run("dpkg-deb", "--extract", package, folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["conda", "pip"])
+    parser.add_argument("kind", choices=["conda", "pip", "debian"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("listing", type=Path)
     parser.add_argument("python", type=Path, nargs="?", default=Path(sys.executable))
     arguments = parser.parse_args()
     if arguments.kind == "conda":
         install = partial(install_conda, listing=arguments.listing)
+    elif arguments.kind == "debian":
+        install = partial(unpack_debian, listing=arguments.listing)
     else:
         install = partial(install_pip, listing=arguments.listing, python=arguments.python)
     try:

@@ -5,7 +5,8 @@
         subprocess.run(["dray", "copy", "t.csv", f"{server.url}/t"])
 
 Durability and the binary log are on and local_infile is off, as in a fresh installation.
-DRAY_MYSQL_BIN names the folder that holds mysqld and mysql.
+DRAY_MYSQL_BIN names the folder that holds mysqld and mysql. MariaDBServer is used in the same way;
+DRAY_MARIADB names the folder into which Debian's packages were unpacked.
 """
 
 import contextlib
@@ -30,7 +31,14 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def folder_in(variable: str) -> Path:
+    if variable not in os.environ:
+        raise RuntimeError(f"{variable} is not set: see docs/development.md")
+    return Path(os.environ[variable])
+
+
 class MySQLServer:
+    is_mariadb = False
     host = "127.0.0.1"
     user = "dray"
     password = "dray-throwaway"
@@ -38,9 +46,8 @@ class MySQLServer:
 
     def __init__(self, *arguments: str) -> None:
         """`arguments` are passed on to mysqld."""
-        if "DRAY_MYSQL_BIN" not in os.environ:
-            raise RuntimeError("DRAY_MYSQL_BIN must name the folder that holds mysqld")
-        self.programs = Path(os.environ["DRAY_MYSQL_BIN"])
+        self.programs = folder_in("DRAY_MYSQL_BIN")
+        self.environment = dict(os.environ)
         self.arguments = arguments
         self.port = 0
         self.pid = 0
@@ -86,10 +93,8 @@ class MySQLServer:
         with contextlib.ExitStack() as cleanup:
             self.folder = Path(tempfile.mkdtemp(prefix="dray-mysql-"))
             cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            # A crash while initializing loses nothing, so that step need not wait for the disk.
-            quick = ["--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--skip-log-bin"]
             with contextlib.ExitStack() as step:
-                if self._spawn(step, "--initialize-insecure", *quick).wait() != 0:
+                if self._spawn(step, self._initializer()).wait() != 0:
                     raise self._failure()
             cleanup.callback(self.kill)
             self.port = free_port()
@@ -113,6 +118,23 @@ class MySQLServer:
         """Starts a killed server on the same port and data, and waits until it answers."""
         self._serve()
 
+    def _initializer(self) -> list[str]:
+        # A crash while initializing loses nothing, so that step need not wait for the disk.
+        quick = ["--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--skip-log-bin"]
+        return [*self._command(self.programs / "mysqld"), "--initialize-insecure", *quick]
+
+    def _server(self) -> list[str]:
+        return [*self._command(self.programs / "mysqld"), "--mysqlx=OFF"]
+
+    def _command(self, program: Path) -> list[str]:
+        return [
+            str(program),
+            "--no-defaults",
+            f"--datadir={self.data}",
+            f"--tmpdir={self.folder}",
+            *(["--user=root"] if os.geteuid() == 0 else []),
+        ]
+
     def _setup_file(self) -> Path:
         account = f"{self.user}@'{self.host}'"
         setup = self.folder / "setup.sql"
@@ -124,16 +146,16 @@ class MySQLServer:
         return setup
 
     def _serve(self, *arguments: str) -> None:
-        server = self._spawn(
-            self._process,
+        command = [
+            *self._server(),
             f"--bind-address={self.host}",
             f"--port={self.port}",
             f"--socket={self.socket}",
-            "--mysqlx=OFF",
             "--skip-name-resolve",
             *arguments,
             *self.arguments,
-        )
+        ]
+        server = self._spawn(self._process, command)
         self.pid = server.pid
         deadline = time.monotonic() + START_SECONDS
         while not self._answers():
@@ -141,18 +163,15 @@ class MySQLServer:
                 raise self._failure()
             time.sleep(0.1)
 
-    def _spawn(self, cleanup: contextlib.ExitStack, *arguments: str) -> subprocess.Popen[bytes]:
-        command = [
-            str(self.programs / "mysqld"),
-            "--no-defaults",
-            f"--datadir={self.data}",
-            f"--tmpdir={self.folder}",
-            *(["--user=root"] if os.geteuid() == 0 else []),
-            *arguments,
-        ]
+    def _spawn(self, cleanup: contextlib.ExitStack, command: list[str]) -> subprocess.Popen[bytes]:
         with (self.folder / "log").open("ab") as log:
             server = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         cleanup.callback(server.wait)
         cleanup.callback(server.kill)
@@ -178,3 +197,44 @@ class MySQLServer:
     def _failure(self) -> RuntimeError:
         log = (self.folder / "log").read_text(errors="replace")
         return RuntimeError(f"mysqld did not start:\n{log[-4000:]}")
+
+
+class MariaDBServer(MySQLServer):
+    """Has a binary log and TLS, like MySQL, whose client and openssl it borrows."""
+
+    is_mariadb = True
+
+    def __init__(self, *arguments: str) -> None:
+        super().__init__(*arguments)
+        root = folder_in("DRAY_MARIADB")
+        self.base = root / "usr"
+        folders = [root / "lib/x86_64-linux-gnu", root / "usr/lib/x86_64-linux-gnu"]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
+
+    def _initializer(self) -> list[str]:
+        return [
+            *self._command(self.base / "bin/mariadb-install-db"),
+            f"--basedir={self.base}",
+            "--auth-root-authentication-method=normal",
+            "--skip-name-resolve",
+            "--skip-test-db",
+            "--debug-no-sync",
+        ]
+
+    def _server(self) -> list[str]:
+        key, certificate = self.data / "key.pem", self.data / "ca.pem"
+        if not key.exists():
+            request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=MariaDB"]
+            files = ["-keyout", str(key), "-out", str(certificate)]
+            openssl = self.programs / "openssl"
+            subprocess.run([openssl, *request, *files], check=True, capture_output=True)
+        return [
+            *self._command(self.base / "sbin/mariadbd"),
+            f"--basedir={self.base}",
+            f"--plugin-dir={self.base}/lib/mysql/plugin",
+            "--character-set-server=utf8mb4",  # As Debian configures it.
+            "--log-bin=binlog",
+            "--server-id=1",
+            f"--ssl-key={key}",
+            f"--ssl-cert={certificate}",
+        ]
