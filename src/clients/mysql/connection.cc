@@ -157,6 +157,7 @@ Connection::Connection(const Login& login, std::string where)
     fail();
   }
   keep_alive(mysql_get_socket(handle));
+  kind_ = kind_of(mysql_get_server_info(handle));
 }
 
 std::vector<Row> Connection::query(std::string_view sql) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clients/mysql/login.h"
+#include "clients/mysql/server_kind.h"
 #include "dray/error.h"
 
 struct st_mysql;  // NOLINT(readability-identifier-naming)
@@ -35,12 +36,14 @@ using Row = std::vector<std::optional<std::string>>;
 std::string identifier(std::string_view name);
 std::string literal(std::string_view text);
 
-// One TCP connection in utf8mb4. It never reconnects, and never sends a local file. Used from one
+// One connection in utf8mb4. It never reconnects, and never sends a local file. Used from one
 // thread at a time. Everything here throws ServerError.
 class Connection {
  public:
   // `where` names the connection in errors.
   Connection(const Login& login, std::string where);
+
+  ServerKind kind() const { return kind_; }
 
   std::vector<Row> query(std::string_view sql);
   // The first value of the first row; nothing for NULL or no row.
@@ -69,6 +72,7 @@ class Connection {
 
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   std::string where_;
+  ServerKind kind_ = ServerKind::other;
   bool lost_ = false;
   bool stoppable_ = true;
 };
