@@ -182,6 +182,8 @@ class Sink {
   // Whether some of the job's rows show before publication, and stay for the next try to go on
   // from.
   virtual bool is_partly_visible() const { return false; }
+  // After lock(), for `dray clean`: removes what dead runs kept in order to go on from such rows.
+  virtual void give_up() {}
   // Whether publishing would replace existing rows. Asked only of an overwrite with no rows.
   virtual bool holds_data() = 0;
   // The runs that have not finished, live ones too. Takes no lock and writes nothing.

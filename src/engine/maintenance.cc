@@ -28,6 +28,7 @@ std::vector<RunRecord> clean(const Endpoint& target, const Options& options) {
     std::erase_if(dead, [&](const RunRecord& other) { return other.instance == record.instance; });
     dead.push_back(record);
   }
+  sink->give_up();
   return dead;
 }
 
