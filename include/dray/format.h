@@ -74,6 +74,8 @@ class Encoder {
   virtual std::size_t piece_bytes() const { return 0; }
   // Thread-safe. Adds a Fault for each value that the file could not give back.
   virtual void check(const Batch& /*batch*/, std::vector<Fault>& /*faults*/) const {}
+  // Thread-safe. A column's values as they will read back, where the options ask to change some.
+  virtual Column read_back(const Column& column) const { return column; }
 
   virtual void begin(OutputStream& /*out*/) {}
   // Thread-safe, and where the work belongs.
