@@ -16,12 +16,14 @@ TEST_TOOLS := $(call environment,test,test.txt python.yml)
 LINT_TOOLS := $(call environment,lint,lint.txt python.yml)
 BENCH_TOOLS := $(call environment,bench,bench.txt python.yml)
 JAVA_TOOLS := $(call environment,java,java.yml)
+HADOOP_TOOLS := $(call environment,hadoop,hadoop.xml java.yml)
 installed = $(addsuffix /.installed,$(1))
 
 export CCACHE_DIR := $(abspath $(TOOLS))/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export DRAY_MYSQL_BIN := $(MYSQL_TOOLS)/bin
+export DRAY_HADOOP_HOME := $(HADOOP_TOOLS)
 export RC_PARAMS ?= seed=1
 
 CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake
@@ -51,7 +53,7 @@ unit: configure-tests
 demo: all $(call installed,$(MYSQL_TOOLS) $(PYTHON_TOOLS))
 	@$(PYTHON_TOOLS)/bin/python tools/demo.py $(PROGRAM)
 
-test: unit $(call installed,$(MYSQL_TOOLS) $(TEST_TOOLS))
+test: unit $(call installed,$(MYSQL_TOOLS) $(HADOOP_TOOLS) $(TEST_TOOLS))
 	$(BUILD)/bin/unit_tests --gtest_brief=1
 	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(TEST_TOOLS)/bin/pytest -m "$(MARKERS)" $(PYTEST)
 
@@ -112,6 +114,9 @@ $(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS)): | $(call installed
 
 $(call installed,$(MARIADB_TOOLS)):
 	@python3 tools/install.py debian $(@D) $(listing).list
+
+$(call installed,$(HADOOP_TOOLS)): | $(call installed,$(JAVA_TOOLS))
+	@python3 tools/install.py maven $(@D) $(listing).xml $(JAVA_TOOLS)
 
 %/.installed:
 	@python3 tools/install.py conda $(@D) $(listing).yml

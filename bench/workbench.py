@@ -1,14 +1,14 @@
-"""What jobs share: programs, the MySQL server and a folder for output, each made on first use."""
+"""What jobs share: programs, servers and folders for output, each made on first use."""
 
 import contextlib
 import importlib.metadata
 import os
 import shutil
 import subprocess
-import sys
 from functools import cached_property
 from pathlib import Path
 
+from hdfs_server import HdfsServer, java
 from mysql_server import MySQLServer
 
 from bench.measure import BenchError
@@ -28,6 +28,7 @@ class Workbench(contextlib.ExitStack):
         self.dray = dray
         self.cache = cache
         self.output = cache / "output"
+        self._copies: dict[Path, str] = {}
         self.callback(shutil.rmtree, self.output, ignore_errors=True)
 
     def clear_output(self) -> None:
@@ -60,31 +61,49 @@ class Workbench(contextlib.ExitStack):
         return self.enter_context(server)
 
     @cached_property
-    def hadoop(self) -> list[str | Path]:
-        """The command that runs a class of bench/hadoop on Hadoop's local runner."""
-        environment = dict(os.environ)
-        if not all(map(shutil.which, ("java", "javac", "mvn"))):
-            folder = tools("JAVA_TOOLS")
-            environment["PATH"] = f"{folder / 'bin'}:{environment['PATH']}"
-            environment["JAVA_HOME"] = str(folder / "lib/jvm")
-        source = ROOT / "bench/hadoop"
+    def hadoop_classes(self) -> Path:
+        os.environ["DRAY_HADOOP_HOME"] = str(tools("HADOOP_TOOLS"))
         built = self.cache / "hadoop"
         built.mkdir(parents=True, exist_ok=True)
+        sources = (ROOT / "bench/hadoop").glob("*.java")
+        subprocess.run([*java(program="javac"), "-proc:none", "-d", built, *sources], check=True)
+        return built
 
-        def run(*command: str | Path) -> None:
-            subprocess.run(command, env=environment, stdout=sys.stderr, check=True)
+    @cached_property
+    def hadoop(self) -> list[str]:
+        """The command that runs a class of Hadoop's or of bench/hadoop, on the local runner."""
+        return [*java(self.hadoop_classes), f"-Dscratch={self.output}"]
 
-        jars = built / "classpath"
-        run(
-            "mvn",
-            "-q",
-            "-B",
-            "-f",
-            source,
-            f"-Dmdep.outputFile={jars}",
-            "dependency:build-classpath",
-        )
-        classpath = f"{built}:{jars.read_text()}"
-        run("javac", "-cp", classpath, "-d", built, *source.glob("*.java"))
-        java = str(shutil.which("java", path=environment["PATH"]))
-        return [java, "-cp", classpath, f"-Dscratch={self.output}"]
+    @cached_property
+    def hdfs(self) -> HdfsServer:
+        """One DataNode, in a JVM tuned as a cluster's would be."""
+        os.environ["DRAY_HADOOP_HOME"] = str(tools("HADOOP_TOOLS"))
+        return self.enter_context(HdfsServer(jvm=("-Xmx1g", "-XX:+UseParallelGC")))
+
+    @cached_property
+    def hadoop_on_hdfs(self) -> list[str]:
+        """As `hadoop`, with the cluster's site files."""
+        return [*java(self.hadoop_classes, self.hdfs.conf), f"-Dscratch={self.output}"]
+
+    def on_hdfs(self, local: Path) -> str:
+        """The URL of a copy of this file or folder, which is made on first use."""
+        if local not in self._copies:
+            self._copies[local] = f"{self.hdfs.url}/input{len(self._copies)}-{local.name}"
+            self.hdfs.dfs("-put", "-d", "-t", "4", local, self._copies[local])
+        return self._copies[local]
+
+    @property
+    def hdfs_output(self) -> str:
+        return f"{self.hdfs.url}/output"
+
+    def clear_hdfs_output(self) -> None:
+        """Empties `output` too."""
+        self.clear_output()
+        self.hdfs.dfs("-rm", "-r", "-f", self.hdfs_output)
+        self.hdfs.dfs("-Dfs.permissions.umask-mode=000", "-mkdir", self.hdfs_output)
+
+    def fetch_hdfs_output(self) -> Path:
+        """Copies `hdfs_output` to a local folder with Hadoop's shell, and returns that."""
+        copy = self.output / "fetched"
+        self.hdfs.dfs("-get", self.hdfs_output, copy)
+        return copy

@@ -3,6 +3,7 @@
     install.py conda FOLDER PACKAGES.yml
     install.py pip FOLDER REQUIREMENTS.txt PYTHON
     install.py debian FOLDER PACKAGES.list
+    install.py maven FOLDER POM.xml JAVA_FOLDER
 
 A folder counts only once it holds `.installed`; any other is removed and made again. This is the
 one script that runs on the machine's own Python, which may be as old as 3.8.
@@ -17,6 +18,7 @@ import importlib.util
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -132,19 +134,37 @@ def unpack_debian(folder: Path, listing: Path) -> None:
             run("dpkg-deb", "--extract", package, folder)
 
 
+def install_maven(folder: Path, listing: Path, java: Path) -> None:
+    """Leaves the jars in jars/, and a link to the JVM that runs them in jvm."""
+    folder.mkdir()
+    (folder / "jvm").symlink_to(java / "lib/jvm")
+    os.environ["JAVA_HOME"] = str(folder / "jvm")
+    # This Java has its own list of authorities, without any that the machine's proxy needs.
+    if authorities := ssl.get_default_verify_paths().cafile:
+        store, password = folder / "authorities", "public"
+        converter = Path(__file__).with_name("hadoop") / "TrustStore.java"
+        run(folder / "jvm/bin/java", converter, authorities, store, password)
+        trust = f"-Djavax.net.ssl.trustStore={store} -Djavax.net.ssl.trustStorePassword={password}"
+        os.environ["MAVEN_OPTS"] = f"{trust} {os.environ.get('MAVEN_OPTS', '')}"
+    options = ["--quiet", "--batch-mode", "-DincludeScope=runtime", f"-DoutputDirectory={folder}/jars"]
+    run(java / "bin/mvn", *options, "--file", listing, "dependency:copy-dependencies")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["conda", "pip", "debian"])
+    parser.add_argument("kind", choices=["conda", "pip", "debian", "maven"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("listing", type=Path)
-    parser.add_argument("python", type=Path, nargs="?", default=Path(sys.executable))
+    parser.add_argument("runtime", type=Path, nargs="?", default=Path(sys.executable))
     arguments = parser.parse_args()
     if arguments.kind == "conda":
         install = partial(install_conda, listing=arguments.listing)
     elif arguments.kind == "debian":
         install = partial(unpack_debian, listing=arguments.listing)
+    elif arguments.kind == "maven":
+        install = partial(install_maven, listing=arguments.listing, java=arguments.runtime)
     else:
-        install = partial(install_pip, listing=arguments.listing, python=arguments.python)
+        install = partial(install_pip, listing=arguments.listing, python=arguments.runtime)
     try:
         install_once(arguments.folder.absolute(), install)
     except subprocess.CalledProcessError:

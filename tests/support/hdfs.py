@@ -1,0 +1,77 @@
+"""One HDFS cluster of three DataNodes for the whole test run, and a fresh folder for each test."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import pytest
+from hdfs_server import HdfsServer
+
+NUMBERS = itertools.count()
+
+
+def literal(path):
+    """Hadoop's shell takes every path for a glob."""
+    return "".join(f"\\{letter}" if letter in "\\*?[]{}" else letter for letter in path)
+
+
+class HdfsFolder:
+    """A folder that any user may write in, read and prepared with Hadoop's own shell."""
+
+    def __init__(self, server):
+        self.server = server
+        self.dfs = server.dfs
+        self.program = server.program
+        self.root = f"/t{next(NUMBERS)}"
+        self.dfs("-D", "fs.permissions.umask-mode=000", "-mkdir", self.root)
+
+    def path(self, name=""):
+        return f"{self.root}/{name}"
+
+    def url(self, name="", port=None):
+        return f"hdfs://{self.server.host}:{port or self.server.port}{self.path(name)}"
+
+    def put(self, local, name="", block_size=1 << 27, replication=1):
+        """Copies a local file or folder in. Any user may change the copy."""
+        settings = [f"-Ddfs.blocksize={block_size}", f"-Ddfs.replication={replication}"]
+        source = Path(local).absolute().as_uri()
+        self.dfs(*settings, "-Dfs.permissions.umask-mode=000", "-put", "-f", source, self.path(name))
+
+    def write(self, files, **layout):
+        """`files` maps names, which may lie in folders, to bytes or text."""
+        with tempfile.TemporaryDirectory() as scratch:
+            top = Path(scratch, self.root[1:])
+            for name, contents in files.items():
+                (top / name).parent.mkdir(parents=True, exist_ok=True)
+                (top / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+            for entry in top.iterdir():
+                self.put(entry, **layout)
+
+    def get(self, name, local):
+        """Copies a file or folder out, and returns the copy's path."""
+        self.dfs("-get", literal(self.path(name)), Path(local).absolute())
+        return Path(local)
+
+    def read(self, name):
+        return self.dfs("-cat", literal(self.path(name)))
+
+    def names(self, folder=""):
+        """Every file and folder below it, hidden ones too."""
+        top = self.path(folder).rstrip("/")
+        lines = self.dfs("-ls", "-C", "-R", literal(top)).decode().splitlines()
+        return sorted(line.removeprefix(f"{top}/") for line in lines)
+
+    def stat(self, name, layout):
+        """As `hdfs dfs -stat` has it: %a permissions, %r replication, %o block size, %u owner."""
+        return self.dfs("-stat", layout, literal(self.path(name))).decode().strip()
+
+
+@pytest.fixture(scope="session")
+def hdfs_server():
+    with HdfsServer(datanodes=3) as server:
+        yield server
+
+
+@pytest.fixture
+def hdfs(hdfs_server):
+    return HdfsFolder(hdfs_server)
