@@ -22,6 +22,10 @@ struct FileInfo {
   std::uint64_t id = 0;       // Survives a rename; differs for a file that took another's place.
   bool link = false;          // Set by list(). The other fields describe what the link leads to.
   bool dangling = false;      // It leads nowhere.
+
+  bool is_same_version(const FileInfo& other) const {
+    return id == other.id && size == other.size && modified == other.modified;
+  }
 };
 
 // Only ever grows at its end. Destroying an open one may lose its last writes, and removes nothing.
@@ -33,9 +37,12 @@ class OutputFile : public OutputStream {
   virtual void suspend() = 0;
 };
 
+using Permission = std::uint16_t;  // As chmod takes it: 0644.
+
+// For a new file or folder. By default it gets what the umask leaves.
 struct CreateOptions {
-  bool is_private = false;  // Mode 0600.
-  std::string like;         // Take the permissions of this path, and its owner if that is allowed.
+  std::string like;  // Take the permissions of this path, and its owner if that is allowed.
+  std::optional<Permission> permission;  // Exactly these, whatever the umask and `like` say.
   // Memory that the file may use, once it is large, to write behind the caller's back.
   std::size_t buffer_bytes = 0;
 };
@@ -50,6 +57,7 @@ class LockedFile {
 };
 
 // Every file that dray lists, reads, writes, renames or locks goes through this. Thread-safe.
+// On a cluster a path is a whole URL, so that it names one file anywhere: hdfs://nn:8020/a/b.
 // Failures throw Code::io. A change to a folder survives a power loss after sync_folder().
 class FileSystem {
  public:
@@ -58,12 +66,25 @@ class FileSystem {
   // Absolute, with links followed as far as they exist.
   virtual std::string canonical(const std::string& path) = 0;
   virtual std::optional<FileInfo> info(const std::string& path) = 0;
+  // The same for many paths, which a cluster answers with a few listings.
+  virtual std::vector<std::optional<FileInfo>> infos(const std::vector<std::string>& paths) {
+    std::vector<std::optional<FileInfo>> found;
+    for (const std::string& path : paths) found.push_back(info(path));
+    return found;
+  }
   // Sorted by name, as bytes.
   virtual std::vector<FileInfo> list(const std::string& folder) = 0;
   // Whether this user may make names beside `folder` and move files from there into it.
   virtual bool can_stage_beside(const std::string& folder) = 0;
 
   virtual std::shared_ptr<const RandomAccessFile> open(const std::string& path) = 0;
+  // Null if the file is found to differ from `listed`. A cluster may answer from its listing, and
+  // then gives the bytes that were listed or fails.
+  virtual std::shared_ptr<const RandomAccessFile> open_listed(const std::string& path,
+                                                              const FileInfo& listed) {
+    const std::optional<FileInfo> now = info(path);
+    return now && now->is_same_version(listed) ? open(path) : nullptr;
+  }
   // For a Kind::stream.
   virtual std::unique_ptr<InputStream> read_stream(const std::string& path) = 0;
   virtual std::unique_ptr<OutputFile> write_stream(const std::string& path) = 0;
@@ -72,8 +93,9 @@ class FileSystem {
   virtual std::unique_ptr<OutputFile> create(const std::string& path,
                                              const CreateOptions& options) = 0;
   virtual std::unique_ptr<OutputFile> append(const std::string& path) = 0;
-  // False if the path exists. `like` may be empty: see CreateOptions.
-  virtual bool make_folder(const std::string& path, const std::string& like) = 0;
+  // False, with nothing changed, if the path exists.
+  virtual bool make_folder(const std::string& path, const CreateOptions& options) = 0;
+  virtual void set_permission(const std::string& path, Permission permission) = 0;
   virtual void sync_folder(const std::string& path) = 0;
 
   // These three are atomic. rename() replaces a file.
@@ -88,7 +110,8 @@ class FileSystem {
   virtual void remove_folder_if_empty(const std::string& path) = 0;
 
   // Creates the file if it is missing. Null while another holds it, and if its folder is missing.
-  // Only the holder may remove the file, which frees the path for the next.
+  // Only the holder may remove the file, which frees the path for the next. A cluster takes the
+  // lock from a holder that it no longer hears: this object then refuses every further change.
   virtual std::unique_ptr<LockedFile> try_lock(const std::string& path) = 0;
   virtual bool is_locked(const std::string& path) = 0;
 };

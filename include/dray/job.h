@@ -88,8 +88,8 @@ struct Preview {
 // The first rows after the job's steps. Ignores the targets. Throws.
 Preview preview(const Job& job, std::size_t rows);
 
-// The unfinished runs on a target. Throws.
-std::vector<RunRecord> status(const Endpoint& target);
+// The unfinished runs on a target. `options` are job options. Throws.
+std::vector<RunRecord> status(const Endpoint& target, const Options& options = {});
 
 // Removes what dead runs staged, and returns those runs. `options` are job options. Throws.
 std::vector<RunRecord> clean(const Endpoint& target, const Options& options);

@@ -68,6 +68,11 @@ inline constexpr Option kSplitSize{
     .type = OptionType::size,
     .help = "How much input a thread reads at a time. Default: 1MiB, or less in little memory.",
     .tuning = true};
+// Its value holds a line for each pair.
+inline constexpr Option kDefine{
+    .name = "define",
+    .help = "Overrides a property of Hadoop's site files. In a job file, a map of them.",
+    .tuning = true};
 
 inline constexpr Option kClauses[] = {kWhere, kSelect, kGroupBy, kOrderBy, kLimit};
 

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace dray {
 
@@ -22,6 +24,8 @@ struct Settings {
   std::size_t max_record_bytes = kMaxRecordBytes;
   std::string temp_dir = "/tmp";
   std::chrono::milliseconds lock_timeout{60'000};
+  // The job's `define`: keys and values that override a cluster's site files, the last one winning.
+  std::vector<std::pair<std::string, std::string>> properties;
 };
 
 // Writes a line to stderr under --verbose.

@@ -57,12 +57,12 @@ std::vector<Command> declare_commands() {
        .name = "status",
        .operands = {"TO"},
        .summary = "List the unfinished runs on a target.",
-       .flags = united({{&kWrite}, output})},
+       .flags = united({{&kWrite, &kDefine}, output})},
       {.verb = Verb::clean,
        .name = "clean",
        .operands = {"TO"},
        .summary = "Remove what dead runs staged on a target.",
-       .flags = united({{&kWrite, &kLockTimeout}, output})},
+       .flags = united({{&kWrite, &kLockTimeout, &kDefine}, output})},
       {.verb = Verb::help,
        .name = "help",
        .operands = {"[TOPIC]"},
@@ -111,6 +111,7 @@ std::string flag_of(const Option& option) {
 }
 
 std::string letter_of(const Option& option) {
+  if (option.name == kDefine.name) return "-D";
   for (const Option* lettered : {&kRead, &kWrite, &kQuiet, &kVerbose, &kHelp}) {
     if (lettered == &option) return {'-', option.name.front()};
   }
@@ -118,7 +119,13 @@ std::string letter_of(const Option& option) {
 }
 
 bool takes_pairs(const Option& option) {
-  return &option == &kRead || &option == &kWrite || &option == &kSet || &option == &kWith;
+  return &option == &kRead || &option == &kWrite || &option == &kSet || &option == &kWith ||
+         option.name == kDefine.name;
+}
+
+void define(Options& options, const std::string& key, const std::string& value) {
+  options.set(std::string(kDefine.name),
+              fmt::format("{}{}={}\n", options.text(kDefine), key, value));
 }
 
 const OptionList& all_job_options() {

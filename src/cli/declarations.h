@@ -58,6 +58,8 @@ std::string flag_of(const Option& option);    // "--group-by"
 std::string letter_of(const Option& option);  // "-r"; empty for most.
 // Such a flag takes KEY=VALUE, and may be repeated.
 bool takes_pairs(const Option& option);
+// Adds a pair to the job option `define`.
+void define(Options& options, const std::string& key, const std::string& value);
 
 // The engine's job options and the command line's own.
 const OptionList& all_job_options();

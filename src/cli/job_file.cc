@@ -13,6 +13,7 @@
 #include "cli/declarations.h"
 #include "cli/process.h"
 #include "dray/error.h"
+#include "dray/job_options.h"
 #include "dray/registry.h"
 
 namespace dray::cli {
@@ -56,6 +57,8 @@ class JobReader {
         job.to = targets(entry);
       } else if (entry.key == kWith.name) {
         job.with = named_sources(entry);
+      } else if (entry.key == kDefine.name) {
+        read_properties(entry, job.options);
       } else {
         job.options.set(entry.key, option_value(entry, declared, "a job"));
       }
@@ -231,6 +234,13 @@ class JobReader {
     std::map<std::string, Endpoint> all;
     for (const Entry& entry : entries(with.value)) all[entry.key] = endpoint(entry, Side::read);
     return all;
+  }
+
+  void read_properties(const Entry& map, Options& options) {
+    if (!map.value.IsMap()) {
+      refuse(map.mark, "'define' is not a map", "write it like define: {dfs.replication: 2}");
+    }
+    for (const Entry& entry : entries(map.value)) define(options, entry.key, scalar(entry));
   }
 
   std::string path_;

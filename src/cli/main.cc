@@ -38,6 +38,7 @@ void apply_flags(Job& job, const Arguments& arguments) {
   override_with(job.from.options, arguments.pairs_of(kRead));
   for (Endpoint& target : job.to) override_with(target.options, arguments.pairs_of(kWrite));
   for (const auto& [name, url] : arguments.pairs_of(kWith)) job.with[name].url = url;
+  for (const auto& [key, value] : arguments.pairs_of(kDefine)) define(job.options, key, value);
 }
 
 Options engine_options(const Options& options) {
@@ -109,8 +110,14 @@ Endpoint target_of(const Arguments& arguments) {
   return {.url = arguments.operands[0], .options = Options(arguments.pairs_of(kWrite))};
 }
 
+Options job_options_of(const Arguments& arguments) {
+  Options options = engine_options(arguments.options);
+  for (const auto& [key, value] : arguments.pairs_of(kDefine)) define(options, key, value);
+  return options;
+}
+
 int status_command(const Arguments& arguments, const Reporter& reporter) {
-  const std::vector<RunRecord> runs = status(target_of(arguments));
+  const std::vector<RunRecord> runs = status(target_of(arguments), job_options_of(arguments));
   std::string closing = counted(runs.size(), "unfinished run");
   if (!std::ranges::all_of(runs, &RunRecord::alive)) {
     closing += "; run the job again to finish it, or 'dray clean' to remove what it staged";
@@ -119,8 +126,7 @@ int status_command(const Arguments& arguments, const Reporter& reporter) {
 }
 
 int clean_command(const Arguments& arguments, const Reporter& reporter) {
-  const std::vector<RunRecord> runs =
-      clean(target_of(arguments), engine_options(arguments.options));
+  const std::vector<RunRecord> runs = clean(target_of(arguments), job_options_of(arguments));
   return reporter.listed(runs, "cleaned up after " + counted(runs.size(), "run"));
 }
 

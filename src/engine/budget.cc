@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "core/text.h"
 #include "dray/job_options.h"
 
 namespace dray {
@@ -87,6 +88,19 @@ std::string temp_dir_of(const Options& options) {
   return from_environment != nullptr && *from_environment != '\0' ? from_environment : "/tmp";
 }
 
+std::vector<std::pair<std::string, std::string>> properties_of(const Options& options) {
+  std::vector<std::pair<std::string, std::string>> properties;
+  for (const std::string& pair : split_list(options.text(kDefine), '\n')) {
+    if (pair.empty()) continue;
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos) {
+      throw Error(Code::usage, "option define", dray::quoted(pair) + " is not KEY=VALUE");
+    }
+    properties.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
+  }
+  return properties;
+}
+
 }  // namespace
 
 Budget::Budget(const Options& job_options, std::size_t sources, std::size_t targets) {
@@ -100,6 +114,7 @@ Budget::Budget(const Options& job_options, std::size_t sources, std::size_t targ
   job.max_record_bytes = std::min(kMaxRecordBytes, memory / kCopiesOfRecord);
   job.temp_dir = temp_dir_of(job_options);
   job.lock_timeout = job_options.duration(kLockTimeout);
+  job.properties = properties_of(job_options);
 
   split_bytes = job.batch_bytes;
   if (job_options.has(kSplitSize)) {

@@ -54,9 +54,9 @@ void check_source(const Endpoint& source) {
 }  // namespace
 
 const OptionList& job_options() {
-  static const OptionList options = {&kWhere,   &kSelect,  &kGroupBy,    &kOrderBy, &kLimit,
-                                     &kSql,     &kRejects, &kMaxRejects, &kRunId,   &kLockTimeout,
-                                     &kRetries, &kThreads, &kMemory,     &kTempDir, &kSplitSize};
+  static const OptionList options = {
+      &kWhere, &kSelect,      &kGroupBy, &kOrderBy, &kLimit,  &kSql,     &kRejects,   &kMaxRejects,
+      &kRunId, &kLockTimeout, &kRetries, &kThreads, &kMemory, &kTempDir, &kSplitSize, &kDefine};
   return options;
 }
 

@@ -14,8 +14,8 @@ Target open_target(const Endpoint& endpoint, const Options& options) {
 
 }  // namespace
 
-std::vector<RunRecord> status(const Endpoint& target) {
-  return open_target(target, {}).sink->unfinished();
+std::vector<RunRecord> status(const Endpoint& target, const Options& options) {
+  return open_target(target, options).sink->unfinished();
 }
 
 std::vector<RunRecord> clean(const Endpoint& target, const Options& options) {

@@ -71,7 +71,7 @@ RejectsFile::RejectsFile(std::string path) : path_(std::move(path)) {
   // A new file, since someone may hold the old one open.
   const std::string real_path = files.canonical(path_);
   files.remove(real_path);
-  file_ = files.create(real_path, {.is_private = true});
+  file_ = files.create(real_path, {.permission = 0600});
   folder_ = real_path.substr(0, real_path.rfind('/') + 1);
 }
 

@@ -11,7 +11,7 @@ namespace dray {
 
 void FileSystemContract::SetUp() {
   root_ = system().canonical(GetParam().scratch()) + "/dray-" + random_id();
-  ASSERT_TRUE(system().make_folder(root_, ""));
+  ASSERT_TRUE(system().make_folder(root_, {}));
 }
 
 void FileSystemContract::TearDown() { system().remove(root_); }
@@ -61,8 +61,8 @@ TEST_P(FileSystemContract, CreatesNeitherOverAFileNorInAMissingFolder) {
   EXPECT_THROW(put("a", "new"), Error);
   EXPECT_EQ(get("a"), "old");
   EXPECT_THROW(put("missing/a", ""), Error);
-  EXPECT_THROW(system().make_folder(at("missing/a"), ""), Error);
-  EXPECT_FALSE(system().make_folder(at("a"), ""));
+  EXPECT_THROW(system().make_folder(at("missing/a"), {}), Error);
+  EXPECT_FALSE(system().make_folder(at("a"), {}));
 }
 
 TEST_P(FileSystemContract, AppendsToASuspendedFile) {
@@ -78,7 +78,7 @@ TEST_P(FileSystemContract, AppendsToASuspendedFile) {
 TEST_P(FileSystemContract, ListsInOrderWithKindsAndSizes) {
   put("b", "12");
   put(".hidden", "");
-  system().make_folder(at("Z"), "");
+  system().make_folder(at("Z"), {});
   const std::vector<FileInfo> entries = system().list(at(""));
   ASSERT_EQ(entries.size(), 3);
   EXPECT_EQ(entries[0].name + entries[1].name + entries[2].name, ".hiddenZb");
@@ -90,7 +90,7 @@ TEST_P(FileSystemContract, ListsInOrderWithKindsAndSizes) {
 }
 
 TEST_P(FileSystemContract, NamesAPathInOneWay) {
-  system().make_folder(at("d"), "");
+  system().make_folder(at("d"), {});
   EXPECT_EQ(system().canonical(at("d/.././d//")), at("d"));
   EXPECT_EQ(system().canonical(at("d/missing/x/")), at("d/missing/x"));
 }
@@ -111,8 +111,8 @@ TEST_P(FileSystemContract, ARenamedFileKeepsItsIdAndTime) {
 TEST_P(FileSystemContract, RenameNewReplacesNotEvenAnEmptyFolder) {
   put("a", "new");
   put("b", "old");
-  system().make_folder(at("d"), "");
-  system().make_folder(at("e"), "");
+  system().make_folder(at("d"), {});
+  system().make_folder(at("e"), {});
   EXPECT_FALSE(system().rename_new(at("a"), at("b")));
   EXPECT_FALSE(system().rename_new(at("d"), at("e")));
   EXPECT_TRUE(system().rename_new(at("a"), at("d/a")));
@@ -122,7 +122,7 @@ TEST_P(FileSystemContract, RenameNewReplacesNotEvenAnEmptyFolder) {
 
 TEST_P(FileSystemContract, ExchangesFoldersOrChangesNothing) {
   for (const std::string name : {"d", "e"}) {
-    system().make_folder(at(name), "");
+    system().make_folder(at(name), {});
     put(name + "/x", name);
   }
   EXPECT_TRUE(system().can_stage_beside(at("d")));
@@ -131,9 +131,9 @@ TEST_P(FileSystemContract, ExchangesFoldersOrChangesNothing) {
 }
 
 TEST_P(FileSystemContract, RemovesTreesAndOnlyEmptyFoldersWhenAsked) {
-  system().make_folder(at("d"), "");
-  system().make_folder(at("d/e"), "");
-  system().make_folder(at("d/empty"), "");
+  system().make_folder(at("d"), {});
+  system().make_folder(at("d/e"), {});
+  system().make_folder(at("d/empty"), {});
   put("d/e/x", "");
   system().remove_folder_if_empty(at("d/e"));
   system().remove_folder_if_empty(at("d/empty"));
@@ -177,8 +177,8 @@ INSTANTIATE_TEST_SUITE_P(Local, FileSystemContract,
 TEST(LocalFileSystem, RemovesALinkAndNotWhatItLeadsTo) {
   FileSystem& system = local_file_system();
   const std::string root = testing::TempDir() + "dray-" + random_id();
-  for (const char* folder : {"", "/kept", "/gone"}) system.make_folder(root + folder, "");
-  system.create(root + "/kept/private", {.is_private = true})->close();
+  for (const char* folder : {"", "/kept", "/gone"}) system.make_folder(root + folder, {});
+  system.create(root + "/kept/private", {.permission = 0600})->close();
   ASSERT_EQ(symlink("../kept", (root + "/gone/link").c_str()), 0);
   system.remove(root + "/gone");
   struct stat status{};

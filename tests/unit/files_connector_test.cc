@@ -26,7 +26,7 @@ Batch batch_of(const std::vector<Texts>& columns) {
 
 class FilesConnector : public testing::Test {
  protected:
-  void SetUp() override { system.make_folder(root, ""); }
+  void SetUp() override { system.make_folder(root, {}); }
   void TearDown() override { system.remove(root); }
 
   void put(const std::string& name, std::string_view bytes) {

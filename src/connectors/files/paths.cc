@@ -52,6 +52,12 @@ Address locate(const std::string& url) {
   return local.info(path) ? Address{&local, path} : locate(percent_decoded(path));
 }
 
+std::string_view root_of(std::string_view path) {
+  constexpr std::string_view kCluster = "hdfs://";
+  if (path.starts_with(kCluster)) return path.substr(0, path.find('/', kCluster.size()) + 1);
+  return path.substr(0, path.starts_with('/') ? 1 : 0);
+}
+
 std::string join(std::string_view folder, std::string_view name) {
   std::string path(folder);
   if (!path.empty() && path.back() != '/') path += '/';
@@ -59,14 +65,14 @@ std::string join(std::string_view folder, std::string_view name) {
 }
 
 std::string parent_of(std::string_view path) {
-  return std::string(path.substr(0, std::max<std::size_t>(path.rfind('/'), 1)));
+  return std::string(path.substr(0, std::max(path.rfind('/'), root_of(path).size())));
 }
 
 std::string_view last_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::vector<std::string> segments_of(std::string_view path) {
   std::vector<std::string> segments;
-  for (std::size_t start = 0; start < path.size();) {
+  for (std::size_t start = root_of(path).size(); start < path.size();) {
     const std::size_t end = std::min(path.find('/', start), path.size());
     if (end > start) segments.emplace_back(path.substr(start, end - start));
     start = end + 1;

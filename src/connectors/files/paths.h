@@ -17,12 +17,17 @@ struct Address {
 // Throws Code::usage.
 Address locate(const std::string& url);
 
+// What an absolute path begins with: "/", or "hdfs://host:port/". Empty for a relative one.
+std::string_view root_of(std::string_view path);
+inline bool is_root(std::string_view path) { return path == root_of(path); }
+inline bool is_local(std::string_view path) { return root_of(path).size() <= 1; }
+
 // An empty `folder` is the current one.
 std::string join(std::string_view folder, std::string_view name);
 // Of an absolute path.
 std::string parent_of(std::string_view path);
 std::string_view last_name_of(std::string_view path);
-// Without empty segments.
+// Those below its root, without empty ones.
 std::vector<std::string> segments_of(std::string_view path);
 // Whether `path` is `folder` or lies in it. Both are canonical.
 bool is_within(std::string_view path, std::string_view folder);

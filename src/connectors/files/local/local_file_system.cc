@@ -34,7 +34,15 @@ FileInfo info_of(const struct stat& status) {
           .id = status.st_ino};
 }
 
-void copy_access(const std::string& model, const Descriptor& to) {
+void change_mode(const Descriptor& file, mode_t mode) {
+  // EPERM: a file system without permissions, such as FAT.
+  if (::fchmod(file.number(), mode) != 0 && errno != EPERM && !is_unsupported(errno)) {
+    throw system_error(file.path(), "set permissions");
+  }
+}
+
+// Returns the permissions that go with the owner and group that `to` now has.
+mode_t copy_owner(const std::string& model, const Descriptor& to) {
   struct stat status{};
   if (::stat(model.c_str(), &status) != 0) throw system_error(model, "examine");
   // Only root may give a file away, and only a member may choose its group. What the old group was
@@ -42,11 +50,16 @@ void copy_access(const std::string& model, const Descriptor& to) {
   const bool same_group = ::fchown(to.number(), status.st_uid, status.st_gid) == 0 ||
                           ::fchown(to.number(), static_cast<uid_t>(-1), status.st_gid) == 0;
   const mode_t group_extras = S_IRWXG & ~((status.st_mode & S_IRWXO) << 3);
-  const mode_t mode = status.st_mode & kPermissionBits & ~(same_group ? 0 : group_extras);
-  // EPERM: a file system without permissions, such as FAT.
-  if (::fchmod(to.number(), mode) != 0 && errno != EPERM && !is_unsupported(errno)) {
-    throw system_error(to.path(), "set permissions");
-  }
+  return status.st_mode & kPermissionBits & ~(same_group ? 0 : group_extras);
+}
+
+bool chooses_access(const CreateOptions& options) {
+  return options.permission || !options.like.empty();
+}
+
+void set_access(const Descriptor& file, const CreateOptions& options) {
+  const mode_t copied = options.like.empty() ? 0 : copy_owner(options.like, file);
+  change_mode(file, options.permission ? *options.permission : copied);
 }
 
 Descriptor open_folder(const std::string& path) {
@@ -154,10 +167,10 @@ class LocalFileSystem final : public FileSystem {
 
   std::unique_ptr<OutputFile> create(const std::string& path,
                                      const CreateOptions& options) override {
-    const mode_t mode = options.is_private || !options.like.empty() ? 0600 : 0666;
+    const mode_t mode = chooses_access(options) ? 0600 : 0666;
     Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), path,
                     "create");
-    if (!options.like.empty()) copy_access(options.like, file);
+    if (chooses_access(options)) set_access(file, options);
     return write_disk_file(std::move(file), options.buffer_bytes);
   }
 
@@ -166,13 +179,17 @@ class LocalFileSystem final : public FileSystem {
                            0);
   }
 
-  bool make_folder(const std::string& path, const std::string& like) override {
-    if (::mkdir(path.c_str(), like.empty() ? 0777 : 0700) != 0) {
+  bool make_folder(const std::string& path, const CreateOptions& options) override {
+    if (::mkdir(path.c_str(), chooses_access(options) ? 0700 : 0777) != 0) {
       if (errno == EEXIST) return false;
       throw system_error(path, "create the folder");
     }
-    if (!like.empty()) copy_access(like, open_folder(path));
+    if (chooses_access(options)) set_access(open_folder(path), options);
     return true;
+  }
+
+  void set_permission(const std::string& path, Permission permission) override {
+    if (::chmod(path.c_str(), permission) != 0) throw system_error(path, "set permissions");
   }
 
   void sync_folder(const std::string& path) override { open_folder(path).sync(); }

@@ -39,7 +39,7 @@ KeptRecords::KeptRecords(const Target& target) : target_(target) {
     folders_ = {join(target.path, kRecordFolder)};
     return;
   }
-  if (const std::string home = state_home(); !home.empty()) {
+  if (const std::string home = state_home(); !home.empty() && is_local(target.path)) {
     folders_.push_back(join(home, "dray/files/" + digest_of(target.path)));
   }
   folders_.push_back(target.journal + "-runs");

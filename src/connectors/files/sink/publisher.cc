@@ -82,7 +82,7 @@ void Publisher::begin(const RunRecord& run, std::vector<std::string> columns) {
   system_.remove(target_.staging());
   // What is staged for a private folder is private too.
   const bool has_model = target_.is_folder && system_.info(target_.path);
-  system_.make_folder(target_.staging(), has_model ? target_.path : "");
+  system_.make_folder(target_.staging(), {.like = has_model ? target_.path : ""});
 }
 
 void Publisher::prepare(const std::string& staged, std::uint64_t rows, bool displaces) {

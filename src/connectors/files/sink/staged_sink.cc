@@ -128,7 +128,7 @@ class StagedSink final : public Sink {
     WriterTask task = task_for(attempt);
     const std::string folder = join(staging_, task.folder);
     // Makes no folder above it, so an attempt that wakes after the job has ended fails here.
-    system_.make_folder(folder, target_.is_folder ? model_ : "");
+    system_.make_folder(folder, {.like = target_.is_folder ? model_ : ""});
     task.destination = {
         .create =
             [this, folder](const std::string& name, std::size_t buffer_bytes) {
@@ -213,7 +213,7 @@ class StagedSink final : public Sink {
   // Refuses to overwrite a folder that holds any of the source, or in which the user stands.
   void check_spares(const std::vector<std::string>& source_names) const {
     for (const std::string& source_name : source_names) {
-      if (!source_name.starts_with('/')) continue;
+      if (root_of(source_name) != root_of(target_.path)) continue;
       visit_files({&system_, source_name}, [&](const SourceFile& file) {
         if (!is_within(file.path, target_.path) && !is_within(file.name, target_.path)) return true;
         throw Error(Code::conflict, target_.name,
@@ -221,7 +221,7 @@ class StagedSink final : public Sink {
                     "write to another folder");
       });
     }
-    if (is_within(system_.canonical("."), target_.path)) {
+    if (is_within(local_file_system().canonical("."), target_.path)) {
       throw Error(Code::conflict, target_.name,
                   "overwriting this folder would remove the current one",
                   "name a folder for the output alone, or run the job from outside it");

@@ -73,14 +73,14 @@ MadeFolders::~MadeFolders() {
 }
 
 void MadeFolders::make(const std::string& folder) {
-  if (folder == "/") return;
+  if (is_root(folder)) return;
   const std::string parent = parent_of(folder);
   make(parent);
   const std::optional<FileInfo> found = system_.info(folder);
   if (found && found->kind != FileInfo::Kind::folder) {
     throw Error(Code::io, folder, "this is not a folder, so nothing can be written in it");
   }
-  const bool made = !found && system_.make_folder(folder, "");
+  const bool made = !found && system_.make_folder(folder, {});
   {
     const std::scoped_lock lock(owners_mutex);
     if (made || owners.contains(folder)) own(folder);
@@ -90,7 +90,7 @@ void MadeFolders::make(const std::string& folder) {
 
 void MadeFolders::adopt(std::string folder, std::size_t count) {
   const std::scoped_lock lock(owners_mutex);
-  for (; count > 0 && folder != "/"; --count, folder = parent_of(folder)) own(folder);
+  for (; count > 0 && !is_root(folder); --count, folder = parent_of(folder)) own(folder);
 }
 
 void MadeFolders::own(const std::string& folder) {

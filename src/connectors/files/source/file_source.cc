@@ -156,9 +156,7 @@ class FileSource final : public Source {
     return read_split(shape_, open_shared(file), in_file, columns);
   }
 
-  void check_unchanged() const override {
-    for (const SourceFile& file : files_) files::check_unchanged(*opener_.system, file);
-  }
+  void check_unchanged() const override { files::check_unchanged(*opener_.system, files_); }
 
   std::string state() const override {
     Packer packer = pack(first_->file);
@@ -219,7 +217,8 @@ class FileSource final : public Source {
 
   void open_first() {
     // Files such as those in /proc claim no size, and can only be read as streams.
-    if (SourceFile& only = files_.front(); files_.size() == 1 && only.is_empty()) {
+    if (SourceFile& only = files_.front();
+        files_.size() == 1 && only.is_empty() && is_local(only.path)) {
       char first_byte = 0;
       if (opener_.system->read_stream(only.path)->read(&first_byte, 1) > 0) {
         only.info.kind = FileInfo::Kind::stream;

@@ -214,8 +214,9 @@ class DistantPipe final : public Input {
 std::shared_ptr<const Input> open_raw(FileSystem& system, const SourceFile& file,
                                       const Settings& settings) {
   if (!file.is_stream()) {
-    check_unchanged(system, file);
-    return std::make_shared<SeekableInput>(file.name, system.open(file.path));
+    std::shared_ptr<const RandomAccessFile> opened = system.open_listed(file.path, file.info);
+    if (!opened) refuse_as_changed(file, system.info(file.path));
+    return std::make_shared<SeekableInput>(file.name, std::move(opened));
   }
   const std::string name = file.name == "-" ? "stdin" : file.name;
   auto open_once = [&system, name, path = file.path, opened = false]() mutable {

@@ -6,14 +6,11 @@
 #include <span>
 #include <utility>
 
+#include "connectors/files/globs.h"
 #include "dray/error.h"
 
 namespace dray::files {
 namespace {
-
-bool has_wildcard(std::string_view text) {
-  return text.find_first_of("*?[") != std::string_view::npos;
-}
 
 bool matches(const std::string& pattern, const std::string& name) {
   return ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
@@ -53,13 +50,14 @@ class Walk {
     const std::string literal = join(folder, segment);
     if (const auto found = system_.info(literal))
       return follow(literal, *found, pattern.subspan(1));
-    if (!has_wildcard(segment)) return true;
+    const Globs globs(folder);
+    if (!globs.has_wildcard(segment)) return true;
 
-    const bool any_depth = segment == "**" && pattern.size() > 1;
+    const bool any_depth = globs.is_any_depth(segment) && pattern.size() > 1;
     if (any_depth && !expand(folder, pattern.subspan(1))) return false;
     for (const FileInfo& entry : system_.list(folder.empty() ? "." : folder)) {
       if (is_hidden(entry.name) && !is_hidden(segment)) continue;
-      if (!matches(segment, entry.name) || (any_depth && entry.link)) continue;
+      if (!globs.matches(segment, entry.name) || (any_depth && entry.link)) continue;
       const std::string name = join(folder, entry.name);
       refuse_if_acid(name, entry);
       if (!follow(name, entry, any_depth ? pattern : pattern.subspan(1))) return false;
@@ -107,7 +105,7 @@ class Walk {
     throw Error(Code::io, path, "the folder holds no file to read",
                 "names that begin with _ or . are skipped");
   }
-  if (has_wildcard(path)) throw Error(Code::io, path, "no file matches");
+  if (Globs(path).has_wildcard(path)) throw Error(Code::io, path, "no file matches");
   std::string hint;
   const std::string absolute = system.canonical(path);
   const auto folder = system.info(parent_of(absolute));
@@ -125,13 +123,17 @@ void visit_files(const Address& address, const std::function<bool(SourceFile)>& 
   const auto& [system, path] = address;
   if (const auto found = system->info(path)) {
     Walk(*system, visit).take(path, *found);
-  } else if (has_wildcard(path)) {
-    // `**` can reach a file in several ways.
+  } else if (const Globs globs(path); globs.has_wildcard(path)) {
+    // A pattern can reach a file in several ways.
     std::set<std::string> seen;
     const std::function<bool(SourceFile)> visit_once = [&](SourceFile file) {
       return !seen.insert(file.name).second || visit(std::move(file));
     };
-    Walk(*system, visit_once).expand(path.starts_with('/') ? "/" : "", segments_of(path));
+    for (const std::string& pattern : globs.without_braces(path)) {
+      const std::vector<std::string> segments = segments_of(pattern);
+      if (segments.empty()) continue;
+      if (!Walk(*system, visit_once).expand(std::string(root_of(pattern)), segments)) return;
+    }
   }
 }
 
@@ -145,21 +147,25 @@ std::vector<SourceFile> list_files(const Address& address) {
   return files;
 }
 
-void check_unchanged(FileSystem& system, const SourceFile& file) {
-  if (file.is_stream()) return;
-  const std::optional<FileInfo> now = system.info(file.path);
+void check_unchanged(FileSystem& system, const std::vector<SourceFile>& files) {
+  if (files.empty() || files.front().is_stream()) return;  // A stream is read alone.
+  std::vector<std::string> paths;
+  for (const SourceFile& file : files) paths.push_back(file.path);
+  const std::vector<std::optional<FileInfo>> now = system.infos(paths);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (!now[i] || !now[i]->is_same_version(files[i].info)) refuse_as_changed(files[i], now[i]);
+  }
+}
+
+void refuse_as_changed(const SourceFile& file, const std::optional<FileInfo>& now) {
   const FileInfo& then = file.info;
-  std::string change;
+  std::string change = "changed";
   if (!now) {
     change = "was removed";
   } else if (now->id != then.id) {
     change = "was replaced";
   } else if (now->size != then.size) {
     change = now->size > then.size ? "grew" : "shrank";
-  } else if (now->modified != then.modified) {
-    change = "changed";
-  } else {
-    return;
   }
   throw Error(Code::io, file.name, "the file " + change + " while it was read",
               "run the job again once the file is complete, or pipe in what it holds now");

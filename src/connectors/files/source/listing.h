@@ -24,7 +24,8 @@ void visit_files(const Address& address, const std::function<bool(SourceFile)>& 
 // All of them. Throws if there is none.
 std::vector<SourceFile> list_files(const Address& address);
 
-// Throws if the file is not as it was listed.
-void check_unchanged(FileSystem& system, const SourceFile& file);
+// Throws if a file is not as it was listed.
+void check_unchanged(FileSystem& system, const std::vector<SourceFile>& files);
+[[noreturn]] void refuse_as_changed(const SourceFile& file, const std::optional<FileInfo>& now);
 
 }  // namespace dray::files
