@@ -23,7 +23,6 @@ export CCACHE_DIR := $(abspath $(TOOLS))/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
 export DRAY_MYSQL_BIN := $(MYSQL_TOOLS)/bin
-export DRAY_HADOOP_HOME := $(HADOOP_TOOLS)
 export RC_PARAMS ?= seed=1
 
 CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake

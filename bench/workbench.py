@@ -62,7 +62,6 @@ class Workbench(contextlib.ExitStack):
 
     @cached_property
     def hadoop_classes(self) -> Path:
-        os.environ["DRAY_HADOOP_HOME"] = str(tools("HADOOP_TOOLS"))
         built = self.cache / "hadoop"
         built.mkdir(parents=True, exist_ok=True)
         sources = (ROOT / "bench/hadoop").glob("*.java")
@@ -77,7 +76,6 @@ class Workbench(contextlib.ExitStack):
     @cached_property
     def hdfs(self) -> HdfsServer:
         """One DataNode, in a JVM tuned as a cluster's would be."""
-        os.environ["DRAY_HADOOP_HOME"] = str(tools("HADOOP_TOOLS"))
         return self.enter_context(HdfsServer(jvm=("-Xmx1g", "-XX:+UseParallelGC")))
 
     @cached_property

@@ -5,10 +5,11 @@
         subprocess.run(["dray", "show", f"{server.url}/t.csv"])
 
 It is Hadoop's own NameNode and DataNodes, in one JVM that also runs tools and small programs, so
-that those start at once. DRAY_HADOOP_HOME names the folder that `make install-HADOOP_TOOLS` makes.
+that those start at once.
 """
 
 import contextlib
+import functools
 import os
 import shutil
 import subprocess
@@ -44,11 +45,16 @@ def site_file(properties: Mapping[str, object]) -> str:
     return f"<configuration>\n{''.join(lines)}</configuration>\n"
 
 
+@functools.cache
+def hadoop_home() -> Path:
+    """Installs Java and the jars, if they are missing."""
+    command = ["make", "--silent", "--no-print-directory", "install-HADOOP_TOOLS"]
+    return Path(subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).strip())
+
+
 def java(*classpath: Path, program: str = "java") -> list[str]:
     """The start of a command that has these folders and Hadoop's jars on its class path."""
-    if "DRAY_HADOOP_HOME" not in os.environ:
-        raise RuntimeError("DRAY_HADOOP_HOME must name the folder of `make install-HADOOP_TOOLS`")
-    home = Path(os.environ["DRAY_HADOOP_HOME"])
+    home = hadoop_home()
     entries = ":".join(map(str, [*classpath, home / "jars/*"]))
     return [str(home / "jvm/bin" / program), "-cp", entries]
 
@@ -100,7 +106,7 @@ class HdfsServer:
     def program(self, source: Path, *arguments: object) -> bytes:
         """Compiles a .java file once, runs its main(), and returns what it prints.
 
-        It shares the servers' JVM, so it must neither call System.exit() nor close a FileSystem.
+        It shares the servers' JVM, so it must not call System.exit().
         """
         return self._request("program", source.absolute(), *arguments)
 
@@ -119,6 +125,8 @@ class HdfsServer:
 
     def start_namenode(self) -> None:
         self._request("start-namenode")
+        with contextlib.suppress(RuntimeError):  # After a restart, this meets the dead connection.
+            self.dfs("-ls", "/")
 
     def stop_namenode(self) -> None:
         self._request("stop-namenode")
@@ -181,7 +189,13 @@ class HdfsServer:
         source = Path(__file__).with_name("hadoop") / "Cluster.java"
         with (self.folder / "log").open("ab") as log:
             self._process = subprocess.Popen(
-                [*java(self.conf), *self.jvm, "-Djava.net.preferIPv4Stack=true", source, self.folder],
+                [
+                    *java(self.conf),
+                    *self.jvm,
+                    "-Djava.net.preferIPv4Stack=true",
+                    source,
+                    self.folder,
+                ],
                 env=os.environ | {"HADOOP_USER_NAME": self.superuser, "LC_ALL": "C.UTF-8"},
                 cwd=self.folder,
                 stdin=subprocess.PIPE,

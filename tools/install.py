@@ -146,7 +146,12 @@ def install_maven(folder: Path, listing: Path, java: Path) -> None:
         run(folder / "jvm/bin/java", converter, authorities, store, password)
         trust = f"-Djavax.net.ssl.trustStore={store} -Djavax.net.ssl.trustStorePassword={password}"
         os.environ["MAVEN_OPTS"] = f"{trust} {os.environ.get('MAVEN_OPTS', '')}"
-    options = ["--quiet", "--batch-mode", "-DincludeScope=runtime", f"-DoutputDirectory={folder}/jars"]
+    options = [
+        "--quiet",
+        "--batch-mode",
+        "-DincludeScope=runtime",
+        f"-DoutputDirectory={folder}/jars",
+    ]
     run(java / "bin/mvn", *options, "--file", listing, "dependency:copy-dependencies")
 
 

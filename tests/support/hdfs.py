@@ -35,7 +35,9 @@ class HdfsFolder:
         """Copies a local file or folder in. Any user may change the copy."""
         settings = [f"-Ddfs.blocksize={block_size}", f"-Ddfs.replication={replication}"]
         source = Path(local).absolute().as_uri()
-        self.dfs(*settings, "-Dfs.permissions.umask-mode=000", "-put", "-f", source, self.path(name))
+        self.dfs(
+            *settings, "-Dfs.permissions.umask-mode=000", "-put", "-f", source, self.path(name)
+        )
 
     def write(self, files, **layout):
         """`files` maps names, which may lie in folders, to bytes or text."""
@@ -43,7 +45,9 @@ class HdfsFolder:
             top = Path(scratch, self.root[1:])
             for name, contents in files.items():
                 (top / name).parent.mkdir(parents=True, exist_ok=True)
-                (top / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+                (top / name).write_bytes(
+                    contents if isinstance(contents, bytes) else contents.encode()
+                )
             for entry in top.iterdir():
                 self.put(entry, **layout)
 

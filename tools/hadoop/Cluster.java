@@ -14,10 +14,13 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import javax.tools.ToolProvider;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.server.datanode.DataNode;
+import org.apache.hadoop.hdfs.server.namenode.LeaseManager;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.util.Tool;
@@ -52,9 +55,7 @@ public class Cluster {
             && nameNode.getNamesystem().getNumLiveDataNodes() >= dataNodes.size();
         return ready ? 0 : 1;
       }
-      case "lease-limits" ->
-          nameNode.getNamesystem().getLeaseManager()
-              .setLeasePeriod(Long.parseLong(args[0]), Long.parseLong(args[1]));
+      case "lease-limits" -> setLeaseLimits(Long.parseLong(args[0]), Long.parseLong(args[1]));
       case "tool" -> {
         Tool tool = (Tool) Class.forName(args[0]).getConstructor().newInstance();
         return ToolRunner.run(new HdfsConfiguration(), tool, rest(args));
@@ -70,6 +71,12 @@ public class Cluster {
     conf.set("dfs.datanode.data.dir", new File(folder, name).getPath());
     conf.set("dfs.datanode.address", "127.0.0.1:" + port);
     dataNodes.put(name, DataNode.createDataNode(new String[0], conf));
+  }
+
+  /** The soft limit has no property. */
+  void setLeaseLimits(long soft, long hard) throws Exception {
+    var leases = (LeaseManager) FieldUtils.readField(nameNode.getNamesystem(), "leaseManager", true);
+    leases.setLeasePeriod(soft, hard);
   }
 
   Class<?> program(String source) throws Exception {
@@ -98,6 +105,7 @@ public class Cluster {
         return 1;
       }
     } finally {
+      FileSystem.closeAll(); // A cached one would keep this request's settings.
       System.setOut(log);
       System.setErr(log);
     }
