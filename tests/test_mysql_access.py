@@ -1,30 +1,16 @@
 """URLs, passwords, TLS, privileges and the bound on connections."""
 
 import socket
-import subprocess
 import threading
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from mysql_server import MySQLServer
+from support.accounts import PASSWORD, make_certificate
 from support.loads import METHODS, write_csv, written
 from support.proxy import Break, Proxy
 
-PASSWORD = "s3cr3t/@:?#% '\"\\é"
 ROWS = [(1, "a"), (2, "b")]
-
-
-@pytest.fixture
-def user(mysql):
-    """Makes a user, whose name is the database's, and returns the user's part of a URL."""
-
-    def create(privileges="all", clause=""):
-        mysql.sql(f"create user {mysql.name} identified by %s {clause}", PASSWORD)
-        mysql.sql(f"grant {privileges} on {mysql.name}.* to {mysql.name}")
-        return f"{mysql.name}:{quote(PASSWORD, safe='')}"
-
-    return create
 
 
 @pytest.mark.parametrize("place", ["escaped", "pasted", "file", "my.cnf", "environment"])
@@ -87,15 +73,6 @@ def test_first_login_without_tls(dray, mysql, user):
     assert mysql.rows() == ROWS
 
 
-def make_certificate(mysql_server, name):
-    """A certificate for 127.0.0.1 that is its own authority."""
-    files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
-    command = [mysql_server.programs / "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
-    subprocess.run([*command, *files, *subject], check=True, capture_output=True)
-    return Path(f"{name}.pem").resolve()
-
-
 def test_tls_modes(dray, mysql, user):
     url = mysql.url(account=user(clause="require ssl"))
     authority = mysql.server.data / "ca.pem"
@@ -115,6 +92,7 @@ def test_tls_modes(dray, mysql, user):
         assert words in result.stderr, options
 
 
+@pytest.mark.mysql_only
 def test_verified_identity_and_a_server_without_tls(dray, mysql_server):
     certificate = make_certificate(mysql_server, "server")
     key = certificate.with_suffix(".key")

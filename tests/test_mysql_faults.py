@@ -240,7 +240,7 @@ def test_status_and_a_second_run_while_one_is_live(dray, mysql, name):
 def test_clean_removes_what_a_dead_run_staged(dray, mysql):
     job = Job(dray, mysql, "overwrite by swap")
     job.run(at_statement("LOCK TABLES", Break.REQUEST), kill=True)
-    assert len(mysql.tables()) == 3
+    assert len(mysql.tables()) == 3 + mysql.server.is_mariadb  # The sentry.
     assert len(dray("status", mysql.url(), "--json").json["runs"]) == 1
     dray("clean", mysql.url())
     assert (job.rows(), mysql.tables(), mysql.rows("_dray_runs")) == (OLD, ["t"], [])
@@ -276,13 +276,10 @@ def test_another_client_writes_to_the_empty_target(dray, mysql, moment):
 )
 def test_a_change_of_definition_is_never_swapped_away(dray, mysql, moment, change):
     job = Job(dray, mysql, "overwrite by swap")
-    table_id = (
-        f"select table_id from information_schema.innodb_tables where name = '{mysql.name}/t'"
-    )
-    original = mysql.sql(table_id)
+    original = mysql.table_id()
     status = job.run(at_statement(moment, lambda: mysql.sql(change)))
     assert (status, mysql.rows("t", "id, v")) in [(0, NEW), (1, OLD)]
-    assert mysql.sql(table_id) == original
+    assert mysql.table_id() == original
 
 
 def test_another_client_creates_the_table(dray, mysql):

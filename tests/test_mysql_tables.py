@@ -12,12 +12,6 @@ from support.loads import METHODS, load_with_rejects, write_csv, written
 ROWS = [(3, "c"), (1, "a"), (2, "b")]
 
 
-def table_id(mysql):
-    """Changes when the table is swapped for another."""
-    name = f"{mysql.name}/t"
-    return mysql.sql("select table_id from information_schema.innodb_tables where name = %s", name)
-
-
 def test_students(dray, mysql):
     mysql.sql("create table student (name varchar(20), age int) charset utf8mb4")
     Path("students.txt").write_text("张三\t 20\n\n  李四 \t21 \n\n王五\t22\n\n")
@@ -57,10 +51,10 @@ def test_dry_run_writes_nothing(dray, mysql):
     assert "CREATE TABLE `t`" in plan.text + plan.stderr
     assert mysql.sql("show tables") == []
     mysql.sql("create table t (id int primary key, v char(1), key (v))")
-    position = mysql.sql("show binary log status")
+    position = mysql.log_position()
     plan = dray("copy", source, mysql.url(), "--dry-run", "-w", "method=swap")
     assert "RENAME TABLE" in plan.text + plan.stderr
-    assert mysql.sql("show binary log status") == position
+    assert mysql.log_position() == position
 
 
 def test_a_new_table_loses_nothing_and_takes_later_appends(dray, mysql):
@@ -99,7 +93,8 @@ def test_nested_values_become_json(dray, mysql):
     fraction = 0.9999999999999999  # A JSON column would change it.
     pq.write_table(pa.table({"tags": [["a", "b"]], "scores": [[fraction]]}), "a.parquet")
     dray("copy", "a.parquet", mysql.url())
-    assert mysql.rows() == [('["a", "b"]', f"[{fraction}]")]
+    assert mysql.rows("t", "replace(tags, ' ', ''), scores") == [('["a","b"]', f"[{fraction}]")]
+    assert "json" in mysql.definition().split("\n")[1]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -217,12 +212,19 @@ def test_refused_targets(dray, mysql, setup, options, status, words):
 @pytest.mark.parametrize(
     "definition",
     [
-        "(id int primary key, v varchar(9), key z (v), key a (id, v(2) desc) invisible,"
-        " unique key `u``\n  KEY` (v, id) comment 'x\\n''y') comment 'AUTO_INCREMENT=5'",
+        pytest.param(
+            "(id int primary key, v varchar(9), key z (v), key a (id, v(2) desc) invisible,"
+            " unique key `u``\n  KEY` (v, id) comment 'x\\n''y') comment 'AUTO_INCREMENT=5'",
+            marks=pytest.mark.mysql_only,
+        ),
         "(id int auto_increment, v char(1) collate latin1_bin default 'x', key (v), key (id),"
         " key (v, id)) auto_increment=70",
         "(id int not null, v char(1), unique (id), unique (v))",
-        "(id int primary key, v text, w text, fulltext (v), fulltext (w), key ((id + 1)))",
+        "(id int primary key, v text, w text, fulltext (v), fulltext (w))",
+        pytest.param(
+            "(id int primary key, v text, fulltext (v), key ((id + 1)))",
+            marks=pytest.mark.mysql_only,
+        ),
         "(id int primary key check (id > 0), v char(1), check (v <> 'é')) charset utf8mb4",
         "(id int primary key, v varchar(9), key (v)) row_format=compressed stats_persistent=1",
     ],
@@ -230,10 +232,10 @@ def test_refused_targets(dray, mysql, setup, options, status, words):
 def test_a_swap_keeps_the_definition(dray, mysql, definition):
     mysql.sql(f"create table t {definition}")
     mysql.sql("insert into t (id, v) values (9, 'z')")
-    before, old_table = mysql.definition(), table_id(mysql)
+    before, old_table = mysql.definition(), mysql.table_id()
     dray("copy", write_csv("id,v", ROWS), mysql.url(), *written(mode="overwrite", method="swap"))
     assert mysql.rows("t", "id, v") == sorted(ROWS)
-    assert mysql.definition() == before and table_id(mysql) != old_table
+    assert mysql.definition() == before and mysql.table_id() != old_table
     assert mysql.tables() == ["t"]
 
 
@@ -256,20 +258,24 @@ KEYED = "create table t (id int primary key, v text)"
                 "alter table t add w int, add foreign key (w) references up (id)",
             ],
         ),
-        ("CHECK", [KEYED, "alter table t add constraint named check (id >= 0)"]),
+        pytest.param(
+            "CHECK",
+            [KEYED, "alter table t add constraint named check (id >= 0)"],
+            marks=pytest.mark.mysql_only,
+        ),
         ("partitioned", [KEYED + " partition by hash (id) partitions 2"]),
     ],
 )
 def test_a_large_overwrite_keeps_what_a_swap_would_lose(dray, mysql, obstacle, setup):
     for statement in setup:
         mysql.sql(statement)
-    before, old_table = mysql.definition(), table_id(mysql)
+    before, old_table = mysql.definition(), mysql.table_id()
     for first in (0, 1000):
         source = write_csv("id,v", [(first + n, "x" * 11_000) for n in range(100)])
         assert obstacle in dray("copy", source, mysql.url(), "--mode", "overwrite").stderr
     value = "up" if obstacle == "trigger" else "x" * 11_000
     assert mysql.rows("t", "id, v") == [(first + n, value) for n in range(100)]
-    assert mysql.definition() == before and table_id(mysql) == old_table
+    assert mysql.definition() == before and mysql.table_id() == old_table
 
 
 @pytest.mark.parametrize("rule", ["cascade", "set null", "restrict"])
@@ -285,18 +291,19 @@ def test_overwrite_never_changes_another_table(dray, mysql, rule):
 
 def test_a_large_load_into_an_empty_table_swaps_by_itself(dray, mysql):
     mysql.sql("create table t (id int primary key, v varchar(200), key (v))")
-    old_table = table_id(mysql)
+    old_table = mysql.table_id()
     rows = [(n * 7919 % 30_011, f"{n:0150}") for n in range(30_011)]
     # Little memory, so that the sort spills.
     dray("copy", write_csv("id,v", rows), mysql.url(), "--memory", "64MiB", "--threads", 3)
     assert mysql.rows() == sorted(rows)
-    assert table_id(mysql) != old_table
+    assert mysql.table_id() != old_table
     assert mysql.sql("check table t")[0][3] == "OK"
 
 
+@pytest.mark.mysql_only
 def test_the_binary_log_holds_the_rows(dray, mysql):
     mysql.sql(KEYED)
-    log, start = mysql.sql("show binary log status")[0][:2]
+    log, start = mysql.log_position()
     dray("copy", write_csv("id,v", ROWS), mysql.url(), "-w", "method=swap")
     events = mysql.sql(f"show binlog events in '{log}' from {start}")
     staged = [n for n, event in enumerate(events) if event[5].endswith("_new)")]

@@ -16,6 +16,7 @@ from support.loads import METHODS, load_with_rejects, write_csv, written
 
 NINES = "9" * 35 + "." + "9" * 30
 TINY = "-0." + "0" * 29 + "1"
+ONLY_MYSQL_CHANGES = ['{"a": 1, "a": 2}', "[18446744073709551616]", "0." + "1" * 25]
 
 # A type, texts that it keeps as they are, and texts that it must refuse.
 TYPES = [
@@ -75,7 +76,7 @@ TYPES = [
     (
         "json",
         ['{"k": "汉\\"😀", "n": 9007199254740993}', "null", "[0.1, 1e300, 18446744073709551615]"],
-        ["{", '{"a": 1, "a": 2}', "[18446744073709551616]", "0." + "1" * 25, "[" * 101 + "]" * 101],
+        ["{", *ONLY_MYSQL_CHANGES, "[" * 101 + "]" * 101],
     ),
 ]
 
@@ -103,6 +104,7 @@ def test_each_type_keeps_or_refuses(dray, mysql, write, first_line, method):
         (n, text, text in kept)
         for n, (_, kept, refused) in enumerate(TYPES)
         for text in kept + refused
+        if not (mysql.server.is_mariadb and text in [*ONLY_MYSQL_CHANGES, "-0"])
     ]
     header = ",".join(["id", *(f"c{n}" for n in range(len(TYPES)))])
     rows = [
@@ -137,6 +139,7 @@ def test_json_lines(dray, mysql):
     ]
 
 
+@pytest.mark.mysql_only
 def test_json_numbers_are_refused_exactly_where_the_server_changes_them(dray, mysql):
     generator = random.Random(1)
     numbers = [repr(generator.random() * 10.0 ** generator.randint(-320, 300)) for _ in range(900)]
@@ -155,7 +158,8 @@ def test_json_numbers_are_refused_exactly_where_the_server_changes_them(dray, my
 
 @pytest.mark.parametrize("method", METHODS)
 def test_geometry_and_bytes(dray, mysql, method):
-    mysql.sql("create table t (id int primary key, p point srid 4326, b varbinary(4), j json)")
+    srid = "check (st_srid(p) = 4326)" if mysql.server.is_mariadb else "srid 4326"
+    mysql.sql(f"create table t (id int primary key, p point {srid}, b varbinary(4), j json)")
     point = struct.pack("<IBIdd", 4326, 1, 1, 10, 20)
     other_srid = struct.pack("<IBIdd", 0, 1, 1, 10, 20)
     rows = [

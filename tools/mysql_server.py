@@ -237,4 +237,5 @@ class MariaDBServer(MySQLServer):
             "--server-id=1",
             f"--ssl-key={key}",
             f"--ssl-cert={certificate}",
+            f"--ssl-ca={certificate}",
         ]

@@ -1,11 +1,15 @@
-"""One MySQL server for the whole test run, and a fresh database for each test."""
+"""One MySQL server for the whole test run, and a fresh database for each test.
+
+With --mariadb, the server is MariaDB, and only the tests that use it are run. A test for one of the
+two is marked `mysql_only` or `mariadb_only`.
+"""
 
 import itertools
 from urllib.parse import quote
 
 import pymysql
 import pytest
-from mysql_server import MySQLServer
+from mysql_server import MariaDBServer, MySQLServer
 
 NUMBERS = itertools.count()
 
@@ -47,14 +51,44 @@ class Database:
         """Every table but the ledger."""
         return sorted(name for (name,) in self.sql("show tables") if name != "_dray_runs")
 
+    def table_id(self, table="t"):
+        """Changes when the table is swapped for another."""
+        view = "innodb_sys_tables" if self.server.is_mariadb else "innodb_tables"
+        name = f"{self.name}/{table}"
+        return self.sql(f"select table_id from information_schema.{view} where name = %s", name)
+
+    def log_position(self):
+        log = "binlog" if self.server.is_mariadb else "binary log"
+        return self.sql(f"show {log} status")[0][:2]
+
     def definition(self, table="t"):
         return self.sql(f"show create table `{table}`")[0][1]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--mariadb", action="store_true", help="run the MySQL tests on MariaDB")
+
+
+def pytest_collection_modifyitems(config, items):
+    def applies(item):
+        if not config.getoption("mariadb"):
+            return not item.get_closest_marker("mariadb_only")
+        return "new_server" in item.fixturenames and not item.get_closest_marker("mysql_only")
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
+
+
 @pytest.fixture(scope="session")
-def mysql_server():
+def new_server(pytestconfig):
+    """The class of the server under test, for a test that needs one of its own."""
+    return MariaDBServer if pytestconfig.getoption("mariadb") else MySQLServer
+
+
+@pytest.fixture(scope="session")
+def mysql_server(new_server):
     # A zone far from UTC, so that a value that passes through it shows.
-    with MySQLServer("--default-time-zone=-07:30") as server:
+    with new_server("--default-time-zone=-07:30") as server:
         yield server
 
 

@@ -18,6 +18,9 @@
 namespace dray::mysql {
 namespace {
 
+constexpr unsigned kReplicationHookFailed = 3100;
+constexpr unsigned kClusterRolledBack = 3101;
+
 std::string hint_for(unsigned number) {
   switch (number) {
     case ER_ACCESS_DENIED_ERROR:
@@ -34,9 +37,17 @@ std::string hint_for(unsigned number) {
     case CR_CONNECTION_ERROR:
     case CR_CONN_HOST_ERROR:
     case CR_UNKNOWN_HOST:
-      return "check the host and port, and that the server is running";
+      return "check the host and port or the socket, and that the server is running";
     case CR_SSL_CONNECTION_ERROR:
       return "check ssl_mode and ssl_ca";
+    case CR_PLUGIN_NOT_ALLOWED:
+      return "if the account needs the password itself (PAM, LDAP, a token), allow that with the "
+             "option cleartext_password";
+    case ER_TRANS_CACHE_FULL:
+    case ER_ERROR_DURING_COMMIT:  // Galera.
+    case kReplicationHookFailed:  // Group Replication.
+      return "the transaction may be larger than the server allows; -w commit=chunks makes small "
+             "ones";
     case ER_LOCK_DEADLOCK:
     case CR_SERVER_GONE_ERROR:
     case CR_SERVER_LOST:
@@ -51,6 +62,9 @@ bool may_pass(unsigned number) {
   switch (number) {
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
+    case ER_CHECKREAD:          // MariaDB: a row has changed since the snapshot.
+    case ER_UNKNOWN_COM_ERROR:  // A Galera node is not ready.
+    case kClusterRolledBack:
     case ER_XA_RBDEADLOCK:
     case ER_XA_RBTIMEOUT:
     case ER_TABLE_DEF_CHANGED:
@@ -140,7 +154,7 @@ std::string literal(std::string_view text) {
 Connection::Connection(const Login& login, std::string where)
     : handle_(new_handle(), mysql_close), where_(std::move(where)) {
   MYSQL* handle = handle_.get();
-  const unsigned protocol = MYSQL_PROTOCOL_TCP;
+  const unsigned protocol = login.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
   const unsigned connect_seconds = 20;
   const std::size_t largest_packet = std::size_t{1} << 30;
   mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
@@ -150,9 +164,10 @@ Connection::Connection(const Login& login, std::string where)
   mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "dray");
   refuse_local_files(handle);
   configure_tls(handle, login);
+  configure_authentication(handle, login);
   if (mysql_real_connect(handle, login.host.c_str(), login.user.c_str(),
                          login.password.value_or("").c_str(), login.database.c_str(), login.port,
-                         nullptr, 0) == nullptr) {
+                         login.socket.empty() ? nullptr : login.socket.c_str(), 0) == nullptr) {
     throw_if_stopped();
     fail();
   }
@@ -236,7 +251,16 @@ void Connection::fail(unsigned number, const char* sqlstate, const char* message
   // Besides the library's own errors, those after which the server hangs up.
   lost_ = lost_ || IS_MYSQL_ERROR(number) || IS_MARIADB_ERROR(number) ||
           std::string_view(sqlstate).starts_with("08");
-  throw ServerError(where_, number, sqlstate, message);
+  if (number != ER_DUP_ENTRY || kind_ != ServerKind::mariadb) {
+    throw ServerError(where_, number, sqlstate, message);
+  }
+  // MariaDB does not say whose key it was; only a note tells that a trigger met it.
+  const std::string state = sqlstate;
+  std::string text = message;
+  for (const Row& row : query("SHOW WARNINGS")) {
+    if (row[1] == std::to_string(ER_SP_STACK_TRACE)) text += ". " + row[2].value_or("");
+  }
+  throw ServerError(where_, number, state, text);
 }
 
 }  // namespace dray::mysql

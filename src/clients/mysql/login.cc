@@ -1,12 +1,12 @@
 #include "clients/mysql/login.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
-#include <cstdio>
-#include <cstdlib>
-#include <memory>
+#include <utility>
 
 #include "dray/error.h"
 #include "dray/text.h"
@@ -14,151 +14,117 @@
 namespace dray::mysql {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
+constexpr auto kSslModes = std::to_array<std::string_view>(
+    {"disabled", "preferred", "required", "verify_ca", "verify_identity"});
 
-[[noreturn]] void refuse_url(const std::string& problem) {
-  throw Error(Code::usage, "", "the MySQL URL " + problem,
-              "write it as mysql://user:password@host:port/database/table, with %40 for @, %2F "
-              "for / and %3F for ? in a name; give options with -w");
+std::optional<std::string> take(Parts& parts, Part part) {
+  auto node = parts.extract(part);
+  return node ? std::optional(std::move(node.mapped())) : std::nullopt;
 }
 
-// A percent sign that begins no escape stands for itself.
-std::string percent_decoded(std::string_view text) {
-  std::string out;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned byte = 0;
-    if (text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      if (byte == 0) refuse_url("holds a zero byte");
-      out += static_cast<char>(byte);
-      at += 2;
-    } else {
-      out += text[at];
+// Where Debian's, Red Hat's and the makers' own packages put it.
+std::string usual_socket() {
+  for (const char* path :
+       {"/run/mysqld/mysqld.sock", "/var/lib/mysql/mysql.sock", "/tmp/mysql.sock"}) {
+    struct stat status{};
+    if (stat(path, &status) == 0 && S_ISSOCK(status.st_mode)) return path;
+  }
+  return {};
+}
+
+// Whether the command asks for a socket or for TCP, if it settles that.
+void settle_protocol(Parts& given) {
+  const auto host = given.find(Part::host);
+  if (given.contains(Part::socket)) {
+    if (host != given.end() && host->second != "localhost") {
+      throw Error(Code::usage, "", "a socket is given, and a host that is not localhost",
+                  "write mysql://user@localhost/database/table");
     }
+    given[Part::host] = "localhost";
+    given[Part::protocol] = "socket";
+  } else if (given.contains(Part::port)) {
+    given[Part::protocol] = "tcp";
   }
-  return out;
 }
 
-void parse_server(std::string_view server, Login& login) {
-  const bool bracketed = server.starts_with('[');
-  const std::size_t end = server.find(bracketed ? ']' : ':');
-  if (bracketed && end == kNone) refuse_url("does not close its IPv6 address with ]");
-  login.host = percent_decoded(bracketed ? server.substr(1, end - 1) : server.substr(0, end));
-  if (login.host.empty()) refuse_url("names no host");
-  const std::string_view port = end == kNone ? "" : server.substr(bracketed ? end + 1 : end);
-  if (port.empty()) return;
-  std::uint16_t number = 0;
-  const auto [rest, error] = std::from_chars(port.begin() + 1, port.end(), number);
-  if (port[0] != ':' || error != std::errc() || rest != port.end() || number == 0) {
-    refuse_url("has a port that is not a number from 1 to 65535");
+void take_server(Parts& parts, Login& login) {
+  const std::optional<std::string> host = take(parts, Part::host);
+  const std::optional<std::string> port = take(parts, Part::port);
+  const std::optional<std::string> socket = take(parts, Part::socket);
+  const std::optional<std::string> protocol = take(parts, Part::protocol);
+  if (!host && !socket) {
+    throw Error(Code::usage, "", "the MySQL URL names no host, and ~/.my.cnf no host or socket",
+                "write it as mysql://user@host/database/table");
   }
-  login.port = number;
-}
-
-std::optional<std::string> read_small_file(const std::string& path) {
-  constexpr std::size_t kLargest = std::size_t{64} << 10;
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
-                                                             std::fclose);
-  if (!file) return std::nullopt;
-  std::string text(kLargest, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (std::ferror(file.get()) != 0) return std::nullopt;
-  return text;
-}
-
-// The value of a line in an option file: without its comment and quotes, and unescaped.
-std::string option_value(std::string_view text) {
-  char quote = 0;
-  std::size_t end = 0;
-  for (; end < text.size() && (quote != 0 || text[end] != '#'); ++end) {
-    if (quote != 0 && text[end] == '\\') {
-      ++end;
-    } else if (text[end] == quote) {
-      quote = 0;
-    } else if (quote == 0 && (text[end] == '"' || text[end] == '\'')) {
-      quote = text[end];
-    }
+  login.host = host.value_or("localhost");
+  if (port) login.port = port_of(*port).value_or(login.port);
+  if (login.host == "localhost" && protocol != "tcp") {
+    login.socket = socket ? *socket : usual_socket();
   }
-  text = trimmed(text.substr(0, end));
-  if (text.size() >= 2 && (text[0] == '"' || text[0] == '\'') && text.back() == text[0]) {
-    text = text.substr(1, text.size() - 2);
-  }
-  std::string value;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escape = text[at] == '\\' && at + 1 < text.size();
-    const std::size_t known = escape ? std::string_view("btnrs\\\"'").find(text[at + 1]) : kNone;
-    value += known == kNone ? text[at] : "\b\t\n\r \\\"'"[known];
-    if (known != kNone) ++at;
-  }
-  return value;
-}
-
-// Connector/C could read the file, but would also obey its reconnect and init-command.
-Login read_option_file() {
-  Login found;
-  const char* home = secure_getenv("HOME");
-  if (home == nullptr) return found;
-  bool in_client_group = false;
-  const std::string text = read_small_file(fmt::format("{}/.my.cnf", home)).value_or("");
-  for (const std::string& line : split_list(text, '\n')) {
-    if (line.starts_with('[')) in_client_group = lower(line).starts_with("[client]");
-    const std::size_t equals = line.find('=');
-    if (!in_client_group || equals == kNone) continue;
-    const std::string_view key = trimmed(std::string_view(line).substr(0, equals));
-    if (key == "user") found.user = option_value(line.substr(equals + 1));
-    if (key == "password") found.password = option_value(line.substr(equals + 1));
-  }
-  return found;
 }
 
 }  // namespace
 
 std::string TableUrl::name() const {
-  const std::string host = login.host.find(':') == kNone ? login.host : "[" + login.host + "]";
-  return fmt::format("mysql://{}:{}/{}/{}", host, login.port, login.database, table);
+  const std::string path = login.database + (table.empty() ? "" : "/" + table);
+  if (!login.socket.empty())
+    return fmt::format("mysql://localhost/{}?socket={}", path, login.socket);
+  const bool ipv6 = login.host.find(':') != std::string::npos;
+  return fmt::format("mysql://{}:{}/{}", ipv6 ? "[" + login.host + "]" : login.host, login.port,
+                     path);
 }
 
-TableUrl parse_url(std::string_view url) {
-  TableUrl parsed;
-  Login& login = parsed.login;
-  url.remove_prefix(url.find("://") + 3);
-  // Up to the last @, so that a password may be pasted with its / ? # and @ unescaped.
-  const std::size_t at = url.rfind('@');
-  if (url.find('?', at == kNone ? url.find('/') : at) != kNone) refuse_url("has a ? part");
-  if (at != kNone) {
-    const std::size_t colon = std::min(url.find(':'), at);
-    if (url.substr(0, colon).find_first_of("/?") != kNone) refuse_url("has an @ after its host");
-    login.user = percent_decoded(url.substr(0, colon));
-    if (colon < at) login.password = percent_decoded(url.substr(colon + 1, at - colon - 1));
-    url.remove_prefix(at + 1);
+void add_weaker(Parts& parts, Parts weaker) {
+  if (parts.contains(Part::ssl_ca) || parts.contains(Part::ssl_capath)) {
+    const bool identity = ssl_mode_of(weaker[Part::ssl_mode]) == SslMode::verify_identity;
+    parts.emplace(Part::ssl_mode, identity ? "verify_identity" : "verify_ca");
   }
-  const std::size_t first = url.find('/');
-  const std::size_t last = url.rfind('/');
-  if (first == kNone || url.find('/', first + 1) != last || first + 1 == last ||
-      last + 1 == url.size()) {
-    refuse_url("must end in /database/table");
-  }
-  parse_server(url.substr(0, first), login);
-  login.database = percent_decoded(url.substr(first + 1, last - first - 1));
-  parsed.table = percent_decoded(url.substr(last + 1));
-  return parsed;
+  parts.merge(weaker);
 }
 
-std::string read_password(const std::string& path) {
-  const std::optional<std::string> text = read_small_file(path);
-  if (!text) throw system_error(path, "read the password");
-  return text->substr(0, text->find_first_of("\r\n"));
+Login login_of(Parts given, Parts stored) {
+  settle_protocol(given);
+  add_weaker(given, std::move(stored));
+  Login login;
+  take_server(given, login);
+  login.user = take(given, Part::user).value_or("");
+  login.password = take(given, Part::password);
+  login.cleartext_password = take(given, Part::cleartext_password) == "true";
+  login.ssl_mode =
+      ssl_mode_of(take(given, Part::ssl_mode).value_or("")).value_or(SslMode::preferred);
+  if (login.ssl_mode == SslMode::preferred && !login.socket.empty()) {
+    login.ssl_mode = SslMode::disabled;  // Nobody can listen in.
+  } else if (login.ssl_mode == SslMode::preferred && login.cleartext_password) {
+    login.ssl_mode = SslMode::required;
+  }
+  login.parts = std::move(given);
+  return login;
 }
 
-void complete_account(Login& login) {
-  if (!login.user.empty() && login.password) return;
-  const Login stored = read_option_file();
-  if (login.user.empty()) login.user = stored.user;
-  if (!login.password) login.password = stored.password;
-  if (const char* password = secure_getenv("MYSQL_PWD"); password != nullptr && !login.password) {
-    login.password = password;
-  }
+std::optional<SslMode> ssl_mode_of(std::string_view text) {
+  std::string name = lower(text);
+  std::ranges::replace(name, '-', '_');
+  // MariaDB's driver has names of its own.
+  if (name == "disable" || name == "false") return SslMode::disabled;
+  if (name == "trust") return SslMode::required;
+  if (name == "verify_full" || name == "true") return SslMode::verify_identity;
+  const auto* found = std::ranges::find(kSslModes, name);
+  if (found == kSslModes.end()) return std::nullopt;
+  return static_cast<SslMode>(found - kSslModes.begin());
+}
+
+std::optional<unsigned> port_of(std::string_view text) {
+  std::uint16_t number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || rest != text.end() || number == 0) return std::nullopt;
+  return number;
+}
+
+std::optional<bool> flag_of(std::string_view text) {
+  const std::string word = lower(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  return std::nullopt;
 }
 
 }  // namespace dray::mysql

@@ -1,42 +1,70 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dray::mysql {
 
 // As the mysql client defines them.
 enum class SslMode : std::uint8_t { disabled, preferred, required, verify_ca, verify_identity };
 
+// What a URL, an option, ~/.my.cnf or the environment may say about logging in.
+enum class Part : std::uint8_t {
+  host,
+  port,
+  socket,
+  protocol,  // "tcp" or "socket"
+  user,
+  password,
+  cleartext_password,  // "true" or "false"
+  server_public_key,
+  ssl_mode,
+  ssl_ca,
+  ssl_capath,
+  ssl_crl,
+  ssl_crlpath,
+  ssl_cert,
+  ssl_key,
+  ssl_cipher,
+  tls_version,
+};
+using Parts = std::map<Part, std::string>;
+
 struct Login {
   static constexpr unsigned kDefaultPort = 3306;
 
   std::string host;
   unsigned port = kDefaultPort;
-  std::string user;  // Empty for the process's user.
+  std::string socket;  // If set, used instead of the host and port.
+  std::string user;    // Empty for the process's user.
   std::optional<std::string> password;
+  bool cleartext_password = false;  // The server may ask for the password itself.
   std::string database;
   SslMode ssl_mode = SslMode::preferred;
-  std::string ssl_ca;
+  Parts parts;  // Those that have no member above.
 };
 
 struct TableUrl {
   Login login;
-  std::string table;
+  std::string table;               // Empty for a query.
+  std::vector<std::string> notes;  // On what the URL asks for and dray does otherwise.
 
   std::string name() const;  // The URL without the account.
 };
 
-// Reads mysql://user:password@host:port/database/table. Its errors repeat no part of the URL,
-// since any part of a malformed one may be the password.
-TableUrl parse_url(std::string_view url);
+// `given` comes from the command. What it lacks comes from `stored`, as in the mysql client.
+Login login_of(Parts given, Parts stored);
 
-// The file's first line.
-std::string read_password(const std::string& path);
+// Lets the authorities in `parts` be checked, unless it states an ssl_mode; then adds `weaker`.
+void add_weaker(Parts& parts, Parts weaker);
 
-// Fills in a missing user or password from ~/.my.cnf, then MYSQL_PWD.
-void complete_account(Login& login);
+// These return nothing for text that is not such a value.
+std::optional<SslMode> ssl_mode_of(std::string_view text);
+std::optional<unsigned> port_of(std::string_view text);
+std::optional<bool> flag_of(std::string_view text);
 
 }  // namespace dray::mysql

@@ -49,7 +49,19 @@ int verify_identity(Tls* tls, unsigned flags) {
   return verdict(tls, named ? nullptr : "it names another host");
 }
 
+void pass_on(MYSQL* handle, const Login& login, Part part, mysql_option option) {
+  const auto found = login.parts.find(part);
+  if (found != login.parts.end()) mysql_options(handle, option, found->second.c_str());
+}
+
 }  // namespace
+
+// The dialog plug-in looks for this, and would else ask for a second factor on stdin and stdout.
+extern "C" char* mysql_authentication_dialog_ask(MYSQL* /*handle*/, int /*type*/,
+                                                 const char* /*prompt*/, char* /*buffer*/,
+                                                 int /*size*/) {
+  return nullptr;
+}
 
 void configure_tls(MYSQL* handle, const Login& login) {
   const SslMode mode = login.ssl_mode;
@@ -64,12 +76,28 @@ void configure_tls(MYSQL* handle, const Login& login) {
                 : mode == SslMode::verify_ca     ? verify_authority
                                                  : accept_any;
   mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, judge);
+  pass_on(handle, login, Part::ssl_cert, MYSQL_OPT_SSL_CERT);
+  pass_on(handle, login, Part::ssl_key, MYSQL_OPT_SSL_KEY);
+  pass_on(handle, login, Part::ssl_cipher, MYSQL_OPT_SSL_CIPHER);
+  pass_on(handle, login, Part::tls_version, MARIADB_OPT_TLS_VERSION);
   if (judge == accept_any) {
     // Without a place to look, the library parses all the system's authorities, for nothing.
     mysql_options(handle, MYSQL_OPT_SSL_CAPATH, "/dev/null");
-  } else if (!login.ssl_ca.empty()) {
-    mysql_options(handle, MYSQL_OPT_SSL_CA, login.ssl_ca.c_str());
+    return;
   }
+  pass_on(handle, login, Part::ssl_ca, MYSQL_OPT_SSL_CA);
+  pass_on(handle, login, Part::ssl_capath, MYSQL_OPT_SSL_CAPATH);
+  pass_on(handle, login, Part::ssl_crl, MYSQL_OPT_SSL_CRL);
+  pass_on(handle, login, Part::ssl_crlpath, MYSQL_OPT_SSL_CRLPATH);
+}
+
+void configure_authentication(MYSQL* handle, const Login& login) {
+  std::string plugins =
+      "caching_sha2_password,mysql_native_password,sha256_password,"
+      "client_ed25519,parsec,auth_gssapi_client";
+  if (login.cleartext_password) plugins += ",mysql_clear_password,dialog";
+  mysql_options(handle, MARIADB_OPT_RESTRICTED_AUTH, plugins.c_str());
+  pass_on(handle, login, Part::server_public_key, MYSQL_SERVER_PUBLIC_KEY);
 }
 
 }  // namespace dray::mysql

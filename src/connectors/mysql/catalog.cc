@@ -1,10 +1,56 @@
 #include "connectors/mysql/catalog.h"
 
 #include <fmt/format.h>
+#include <mysqld_error.h>
 
 #include <algorithm>
 
 namespace dray::mysql {
+namespace {
+
+// MariaDB's JSON is LONGTEXT with a CHECK, so it keeps a document as it is written.
+void find_documents(Connection& connection, const std::string& table,
+                    std::vector<TableColumn>& columns) {
+  const auto may_be_json = [](const TableColumn& column) {
+    return column.declared == "longtext" && column.collation == "utf8mb4_bin";
+  };
+  if (std::ranges::none_of(columns, may_be_json)) return;
+  const std::vector<std::string> clauses = read_definition(connection, table).clauses;
+  for (TableColumn& column : columns) {
+    const std::string name = identifier(column.name);
+    const auto checks_it = [&](const std::string& clause) {
+      return clause.starts_with(name + " ") &&
+             clause.ends_with(fmt::format(" CHECK (json_valid({}))", name));
+    };
+    if (may_be_json(column) && std::ranges::any_of(clauses, checks_it)) {
+      column.type.kind = Kind::json;
+    }
+  }
+}
+
+// For a user whose privileges are on columns alone: the engine, and the keys that are visible.
+Definition outline_of(Connection& connection, const std::string& table) {
+  const std::string in_table =
+      fmt::format("WHERE table_schema = DATABASE() AND table_name = {}", literal(table));
+  Definition definition;
+  definition.engine =
+      connection.value("SELECT engine FROM information_schema.tables " + in_table).value_or("");
+  for (const Row& row : connection.query(
+           fmt::format("SELECT index_name, column_name FROM information_schema.statistics {} AND "
+                       "non_unique = 0 ORDER BY index_name, seq_in_index",
+                       in_table))) {
+    std::vector<Index>& indexes = definition.indexes;
+    if (indexes.empty() || indexes.back().name != row[0]) {
+      // Some of its columns may be hidden.
+      indexes.push_back(
+          {.sort = Index::Sort::unique, .name = row[0].value_or(""), .whole_columns = false});
+    }
+    indexes.back().columns.push_back(row[1].value_or(""));
+  }
+  return definition;
+}
+
+}  // namespace
 
 std::vector<TableColumn> read_columns(Connection& connection, const std::string& table) {
   // Unlike SHOW COLUMNS, this needs no SELECT privilege.
@@ -27,12 +73,18 @@ std::vector<TableColumn> read_columns(Connection& connection, const std::string&
     column.auto_increment = is("auto_increment");
     column.type.instant |= column.family == Family::datetime && row[6] == kUtcComment;
   }
+  if (connection.kind() == ServerKind::mariadb) find_documents(connection, table, columns);
   return columns;
 }
 
 Definition read_definition(Connection& connection, const std::string& table) {
-  const std::vector<Row> rows = connection.query("SHOW CREATE TABLE " + identifier(table));
-  return parse_definition(table, rows.at(0).at(1).value_or(""));
+  try {
+    const std::vector<Row> rows = connection.query("SHOW CREATE TABLE " + identifier(table));
+    return parse_definition(table, rows.at(0).at(1).value_or(""));
+  } catch (const ServerError& error) {
+    if (error.number() != ER_TABLEACCESS_DENIED_ERROR) throw;
+    return outline_of(connection, table);
+  }
 }
 
 std::optional<Table> read_table(Connection& connection, const std::string& table) {

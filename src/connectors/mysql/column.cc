@@ -59,9 +59,11 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"multilinestring", Family::geometry, Kind::binary},
     {"multipolygon", Family::geometry, Kind::binary},
     {"geomcollection", Family::geometry, Kind::binary},
+    {"geometrycollection", Family::geometry, Kind::binary},
+    {"vector", Family::binary, Kind::binary, kLongest},
 });
 
-// A type of a later server gets text, and the server judges it.
+// Any other type, such as MariaDB's UUID and INET6, gets text, and the server judges it.
 constexpr KnownType kOtherType{"", Family::text, Kind::string, kLongest};
 
 Kind unsigned_of(Kind kind) {
@@ -101,8 +103,15 @@ std::string TableColumn::type_name() const {
 }
 
 bool TableColumn::compares_bytes() const {
-  if (family == Family::floating) return false;  // 0 and -0.
-  return !labels.empty() || collation.empty() || collation == "utf8mb4_0900_bin";
+  if (family == Family::floating) return false;          // 0 and -0.
+  if (collation.empty()) return family != Family::text;  // A UUID has several spellings.
+  return !labels.empty() || collation == exact_collation(ServerKind::mysql) ||
+         collation == exact_collation(ServerKind::mariadb);
+}
+
+std::string exact_collation(ServerKind kind) {
+  if (kind == ServerKind::mysql) return "utf8mb4_0900_bin";
+  return kind == ServerKind::mariadb ? "utf8mb4_nopad_bin" : "";
 }
 
 TableColumn column_of(std::string name, std::string declared, std::string collation) {

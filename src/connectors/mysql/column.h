@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "clients/mysql/server_kind.h"
 #include "dray/type.h"
 
 namespace dray::mysql {
@@ -60,6 +61,9 @@ struct TableColumn {
   // Whether values that differ in their bytes are different keys.
   bool compares_bytes() const;
 };
+
+// The utf8mb4 collation that tells case and trailing spaces apart; empty if none is sure to exist.
+std::string exact_collation(ServerKind kind);
 
 // `declared` is a type as information_schema prints it.
 TableColumn column_of(std::string name, std::string declared, std::string collation);

@@ -4,16 +4,27 @@
 #include "connectors/mysql/sink/sinks.h"
 
 namespace dray {
+namespace {
+
+OptionList with_login_options(OptionList own) {
+  own.insert(own.begin(), {&mysql::kTable, &mysql::kConnections, &mysql::kSocket,
+                           &mysql::kPasswordFile, &mysql::kCleartextPassword, &mysql::kSslMode,
+                           &mysql::kSslCa, &mysql::kSslCert, &mysql::kSslKey});
+  return own;
+}
+
+}  // namespace
 
 Connector mysql_connector() {
   return {
       .name = "mysql",
       .summary =
-          "A table in MySQL 8: mysql://user:password@host:port/database/table. The port, the user "
-          "and the password may be left out. A missing table is created.",
-      .schemes = {"mysql"},
-      .write_options = {&mysql::kConnections, &mysql::kPasswordFile, &mysql::kSslMode,
-                        &mysql::kSslCa, &mysql::kPrimaryKey, &mysql::kOnDuplicate, &mysql::kMethod},
+          "A table in MySQL or MariaDB: mysql://user:password@host:port/database/table. The port, "
+          "the user and the password may be left out. A URL from a Java job, jdbc:mysql:// or "
+          "jdbc:mariadb://, takes the option table. A missing table is created.",
+      .schemes = {"mysql", "jdbc:mysql", "jdbc:mariadb"},
+      .write_options =
+          with_login_options({&mysql::kPrimaryKey, &mysql::kOnDuplicate, &mysql::kMethod}),
       .open_sink = mysql::open_sink,
   };
 }

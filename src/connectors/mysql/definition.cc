@@ -28,17 +28,6 @@ std::string read_quoted(std::string_view sql, std::size_t& at) {
   return content;
 }
 
-// The SQL with the insides of its names and texts blanked, so that only keywords can be found.
-std::string masked(std::string_view sql) {
-  std::string out(sql);
-  for (std::size_t at = 0; (at = sql.find_first_of("`'", at)) != kNone; ++at) {
-    const std::size_t inside = at + 1;
-    read_quoted(sql, at);
-    out.replace(inside, at - inside, at - inside, '_');
-  }
-  return out;
-}
-
 void add_index(std::string_view clause, std::string_view mask, Definition& definition) {
   using Sort = Index::Sort;
   static constexpr std::array<std::pair<std::string_view, Sort>, 5> kOpenings = {{
@@ -56,7 +45,7 @@ void add_index(std::string_view clause, std::string_view mask, Definition& defin
         .name = sort == Sort::primary ? "PRIMARY" : quoted_parts(clause, '`').at(0),
         .clause = std::string(clause),
         .columns = quoted_parts(clause.substr(list), '`'),
-        .whole_columns = mask.find('(', list + 1) == kNone,
+        .whole_columns = mask.find('(', list + 1) == kNone && mask.find(" OVERLAPS") == kNone,
     });
   }
 }
@@ -64,7 +53,13 @@ void add_index(std::string_view clause, std::string_view mask, Definition& defin
 void add_clause(std::string_view table, std::string clause, Definition& definition) {
   const std::string mask = masked(clause);
   add_index(clause, mask, definition);
-  if (const std::size_t parent = mask.find(" REFERENCES "); parent != kNone) {
+  if (mask.starts_with("PERIOD FOR SYSTEM_TIME ")) {
+    // The server ends each unique key with the row's end, which all current rows share.
+    const std::string row_end = quoted_parts(clause, '`').at(1);
+    for (Index& index : definition.indexes) {
+      if (index.is_unique()) std::erase(index.columns, row_end);
+    }
+  } else if (const std::size_t parent = mask.find(" REFERENCES "); parent != kNone) {
     definition.has_foreign_key = true;
     definition.refers_to_itself |= quoted_parts(clause.substr(parent), '`').at(0) == table;
   } else if (mask.starts_with("CONSTRAINT ")) {
@@ -92,6 +87,8 @@ void add_options(std::string options, Definition& definition) {
     definition.counter = std::stoull(options.substr(at + kCounter.size()), &digits);
     options.erase(at, kCounter.size() + digits);
   }
+  definition.partitioned = mask.find(" PARTITION BY ") != kNone;
+  definition.system_versioned = mask.find(" WITH SYSTEM VERSIONING") != kNone;
   definition.clauses.push_back(std::move(options));
 }
 
@@ -115,6 +112,16 @@ Definition parse_definition(std::string_view table, std::string_view create_tabl
   }
   add_options(std::string(create_table.substr(options + 2)), definition);
   return definition;
+}
+
+std::string masked(std::string_view sql) {
+  std::string out(sql);
+  for (std::size_t at = 0; (at = sql.find_first_of("`'", at)) != kNone; ++at) {
+    const std::size_t inside = at + 1;
+    read_quoted(sql, at);
+    out.replace(inside, at - inside, at - inside, '_');
+  }
+  return out;
 }
 
 std::vector<std::string> quoted_parts(std::string_view sql, char quote) {

@@ -30,11 +30,16 @@ struct Definition {
   bool has_foreign_key = false;
   bool refers_to_itself = false;
   bool has_named_check = false;
+  bool partitioned = false;
+  bool system_versioned = false;  // MariaDB keeps the history of its rows.
 
   const Index* primary_key() const;
 };
 
 Definition parse_definition(std::string_view table, std::string_view create_table);
+
+// The SQL with the insides of its names and texts blanked, so that only keywords can be found.
+std::string masked(std::string_view sql);
 
 // The names (for '`') or the texts (for '\'') in SQL that the server printed, unescaped.
 std::vector<std::string> quoted_parts(std::string_view sql, char quote);

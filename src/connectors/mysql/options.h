@@ -10,12 +10,25 @@ inline constexpr Option kConnections{
     .fallback = "3",
     .help = "The most connections that dray has open to the server at once, from 1.",
     .tuning = true};
+inline constexpr Option kTable{
+    .name = "table",
+    .help = "The table, if the URL names none, as SQL writes it: orders, shop.orders or `order`."};
+inline constexpr Option kSocket{.name = "socket",
+                                .type = OptionType::path,
+                                .help = "The server's Unix socket, for the host localhost."};
+inline constexpr Option kCleartextPassword{
+    .name = "cleartext_password",
+    .type = OptionType::flag,
+    .fallback = "false",
+    .help =
+        "Send the password itself to a server that asks for it (PAM, LDAP, a token). TLS is then "
+        "required, unless ssl_mode is DISABLED.",
+    .tuning = true};
 inline constexpr Option kPasswordFile{
     .name = "password_file",
     .type = OptionType::path,
     .help = "A file whose first line is the password. Default: ~/.my.cnf, then MYSQL_PWD.",
     .tuning = true};
-// In the order of SslMode.
 inline constexpr Option kSslMode{
     .name = "ssl_mode",
     .type = OptionType::choice,
@@ -27,6 +40,16 @@ inline constexpr Option kSslCa{
     .name = "ssl_ca",
     .type = OptionType::path,
     .help = "A PEM file of the authorities that may have signed the server's certificate.",
+    .tuning = true};
+inline constexpr Option kSslCert{
+    .name = "ssl_cert",
+    .type = OptionType::path,
+    .help = "A PEM file with the client's certificate, for an account that requires one.",
+    .tuning = true};
+inline constexpr Option kSslKey{
+    .name = "ssl_key",
+    .type = OptionType::path,
+    .help = "A PEM file with that certificate's key, unless ssl_cert holds it too.",
     .tuning = true};
 inline constexpr Option kPrimaryKey{
     .name = "primary_key",

@@ -1,10 +1,13 @@
 #include "connectors/mysql/server.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <mysqld_error.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
+#include <vector>
 
 namespace dray::mysql {
 namespace {
@@ -15,20 +18,97 @@ constexpr std::string_view kSqlMode =
 
 constexpr std::chrono::seconds kYear{365 * 86'400};  // The server's longest time-out.
 
+using Variables = std::map<std::string, std::string>;
+
+// Those that could change or lose a row, with the right values as SHOW VARIABLES prints them.
+Variables safeguards() {
+  return {{"autocommit", "ON"},         {"completion_type", "NO_CHAIN"},
+          {"foreign_key_checks", "ON"}, {"sql_big_selects", "ON"},
+          {"sql_notes", "ON"},          {"sql_quote_show_create", "ON"},
+          {"sql_safe_updates", "OFF"},  {"sql_select_limit", "18446744073709551615"},
+          {"unique_checks", "ON"}};
+}
+
+Variables mysql_safeguards() {
+  return {{"max_execution_time", "0"}, {"transaction_isolation", "'REPEATABLE-READ'"}};
+}
+
+Variables mariadb_safeguards() {
+  return {{"check_constraint_checks", "ON"},    {"idle_readonly_transaction_timeout", "0"},
+          {"idle_transaction_timeout", "0"},    {"idle_write_transaction_timeout", "0"},
+          {"max_statement_time", "0.000000"},   {"system_versioning_asof", "DEFAULT"},
+          {"tx_isolation", "'REPEATABLE-READ'"}};
+}
+
+// Leaves out those that the server lacks.
+Variables read_variables(Connection& connection, const std::vector<std::string>& names) {
+  Variables found;
+  for (const Row& row : connection.query(
+           fmt::format("SHOW VARIABLES WHERE Variable_name IN ('{}')", fmt::join(names, "', '")))) {
+    found[row[0].value_or("")] = row[1].value_or("");
+  }
+  return found;
+}
+
+// Those of `wanted` that the server has, with another value.
+Variables only_wrong(Connection& connection, const Variables& wanted) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : wanted) names.push_back(name);
+  Variables wrong;
+  for (const auto& [name, value] : read_variables(connection, names)) {
+    const auto right = wanted.find(name);
+    if (right != wanted.end() && right->second != value && right->second != literal(value)) {
+      wrong.insert(*right);
+    }
+  }
+  return wrong;
+}
+
+Variables variables_for(Connection& connection, std::chrono::milliseconds lock_timeout) {
+  const ServerKind kind = connection.kind();
+  Variables wanted = safeguards();
+  if (kind != ServerKind::mariadb) wanted.merge(mysql_safeguards());
+  if (kind != ServerKind::mysql) wanted.merge(mariadb_safeguards());
+  if (kind == ServerKind::other) return only_wrong(connection, wanted);
+  wanted["wait_timeout"] = std::to_string(kYear.count());
+  wanted["lock_wait_timeout"] = wanted["innodb_lock_wait_timeout"] =
+      std::to_string(whole_seconds(lock_timeout, 1));
+  return wanted;
+}
+
 }  // namespace
 
 std::unique_ptr<Connection> open_connection(const Login& login, std::string where,
                                             std::chrono::milliseconds lock_timeout) {
   auto connection = std::make_unique<Connection>(login, std::move(where));
-  connection->execute(fmt::format(
-      "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '{2}', "
-      "sql_notes = 1, autocommit = 1, completion_type = 'NO_CHAIN', unique_checks = 1, "
-      "foreign_key_checks = 1, transaction_isolation = 'REPEATABLE-READ', sql_safe_updates = 0, "
-      "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1, "
-      "max_execution_time = 0, wait_timeout = {0}, lock_wait_timeout = {1}, "
-      "innodb_lock_wait_timeout = {1}",
-      kYear.count(), whole_seconds(lock_timeout, 1), kSqlMode));
+  std::string sql =
+      fmt::format("SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '{}'", kSqlMode);
+  for (const auto& [name, value] : variables_for(*connection, lock_timeout)) {
+    sql += fmt::format(", {} = {}", name, value);
+  }
+  connection->execute(sql);
   return connection;
+}
+
+Cluster cluster_of(Connection& connection) {
+  Variables found = read_variables(
+      connection,
+      {"wsrep_on", "wsrep_max_ws_size", "wsrep_trx_fragment_size", "group_replication_group_name",
+       "group_replication_single_primary_mode", "group_replication_transaction_size_limit"});
+  Cluster cluster;
+  if (found["wsrep_on"] == "ON") {
+    cluster.has_other_writers = true;
+    // A transaction that is streamed in fragments has no limit.
+    const std::string& fragment = found["wsrep_trx_fragment_size"];
+    if (fragment.empty() || fragment == "0") cluster.limit_name = "wsrep_max_ws_size";
+  } else if (!found["group_replication_group_name"].empty()) {
+    cluster.has_other_writers = found["group_replication_single_primary_mode"] == "OFF";
+    cluster.limit_name = "group_replication_transaction_size_limit";
+  }
+  if (const std::string& limit = found[cluster.limit_name]; !limit.empty() && limit != "0") {
+    cluster.largest_transaction = std::stoull(limit);
+  }
+  return cluster;
 }
 
 bool is_too_many_connections(const ServerError& error) {

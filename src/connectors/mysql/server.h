@@ -14,6 +14,14 @@ namespace dray::mysql {
 std::unique_ptr<Connection> open_connection(const Login& login, std::string where,
                                             std::chrono::milliseconds lock_timeout);
 
+// What follows from the server's being a member of Group Replication or Galera, if it is one.
+struct Cluster {
+  bool has_other_writers = false;  // They do not see this server's locks.
+  std::uint64_t largest_transaction = UINT64_MAX;
+  std::string limit_name;  // The variable that sets it.
+};
+Cluster cluster_of(Connection& connection);
+
 // Whether the server refused a connection because it, or the account, has too many.
 bool is_too_many_connections(const ServerError& error);
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "connectors/mysql/sink/sentry.h"
 #include "connectors/mysql/sink/table.h"
 #include "dray/settings.h"
 
@@ -23,31 +24,52 @@ void rename_to_new(const Exchange& exchange) {
   }
 }
 
+// `holder` has the target's lock. False if it must be empty, and is not.
+bool check_again(const Exchange& exchange, Connection& holder) {
+  Session& session = exchange.session;
+  const std::string& staging = exchange.names.staging;
+  const Definition now = read_definition(holder, session.table());
+  const Definition copy = read_definition(session.connection(), staging);
+  if (now.clauses != copy.clauses) throw changed_during_load(session, "it was altered");
+  if (exchange.only_if_empty && has_more_rows_than(holder, session.table(), 0)) return false;
+  if (const auto obstacle = obstacle_in_table(holder, session, now)) {
+    throw changed_during_load(session, *obstacle);
+  }
+  if (now.counter > copy.counter) {
+    session.connection().execute(
+        fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", identifier(staging), now.counter));
+  }
+  return true;
+}
+
 bool swap_under_lock(const Exchange& exchange) {
   Session& session = exchange.session;
   const StagingNames& names = exchange.names;
   session.connection().execute(fmt::format("LOCK TABLES {} WRITE, {} WRITE, {} WRITE",
                                            identifier(session.table()), identifier(names.staging),
                                            identifier(names.pending)));
-  const Definition now = read_definition(session.connection(), session.table());
-  const Definition copy = read_definition(session.connection(), names.staging);
-  if (now.clauses != copy.clauses) throw changed_during_load(session, "it was altered");
-  if (exchange.only_if_empty && has_more_rows_than(session, 0)) {
-    session.reset();
-    return false;
-  }
-  if (const auto obstacle = obstacle_to_swap(session, now)) {
-    throw changed_during_load(session, *obstacle);
-  }
-  if (now.counter > copy.counter) {
-    session.connection().execute(
-        fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", identifier(names.staging), now.counter));
-  }
+  if (!check_again(exchange, session.connection())) return false;
   exchange.decide(rename_statement(session, names, true));
   try {
     session.connection().execute("UNLOCK TABLES");
   } catch (const Error&) {
     trace("mysql: the table locks end with the lost connection");
+  }
+  return true;
+}
+
+bool swap_behind_sentry(const Exchange& exchange) {
+  Session& session = exchange.session;
+  Sentry sentry(session, exchange.names.old);
+  if (!check_again(exchange, sentry.connection())) return false;
+  sentry.yield_to_rename();
+  try {
+    exchange.decide(rename_statement(session, exchange.names, true));
+  } catch (const ServerError& error) {
+    if (error.number() != ER_TABLE_EXISTS_ERROR) throw;
+    sentry.throw_failure();
+    throw ServerError(session.name(), ER_LOCK_WAIT_TIMEOUT, "HY000",
+                      "the RENAME did not reach the table's lock in time");
   }
   return true;
 }
@@ -59,7 +81,10 @@ bool swap_when_free(const Exchange& exchange) {
   session.wait_for_tables(1s);
   while (true) {
     try {
-      return swap_under_lock(exchange);
+      const bool swapped = session.kind() == ServerKind::mariadb ? swap_behind_sentry(exchange)
+                                                                 : swap_under_lock(exchange);
+      if (!swapped) session.reset();
+      return swapped;
     } catch (ServerError& error) {
       if (error.number() != ER_LOCK_WAIT_TIMEOUT && error.number() != ER_LOCK_DEADLOCK) throw;
       error.set_transient(false);  // This loop is its retry.

@@ -21,6 +21,7 @@ std::string rename_statement(const Session& session, const StagingNames& names, 
 
 // Gives the staging table the target's name, once that is proven safe under a lock. Returns false,
 // with nothing changed or locked, if it is `only_if_empty` and the target has rows.
+// On MariaDB it opens a second connection, and may leave an empty table named `names.old`.
 bool exchange_tables(const Exchange& exchange);
 
 Error changed_during_load(const Session& session, const std::string& how);

@@ -89,7 +89,8 @@ std::vector<Ledger::Entry> Ledger::settle() {
       const StagingNames names(session_, entry.session);
       connection.execute("DROP TABLE IF EXISTS " + identifier(names.pending));
       if (!exists(names.done)) {
-        connection.execute("DROP TABLE IF EXISTS " + identifier(names.staging));
+        connection.execute(fmt::format("DROP TABLE IF EXISTS {}, {}", identifier(names.staging),
+                                       identifier(names.old)));
         connection.execute("DELETE FROM _dray_runs" + where(entry.number));
         continue;
       }
@@ -102,9 +103,9 @@ std::vector<Ledger::Entry> Ledger::settle() {
 }
 
 std::vector<Ledger::Entry> Ledger::unfinished() {
-  session_.connection().execute("SET transaction_isolation = 'READ-UNCOMMITTED'");
+  session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
   std::vector<Entry> entries = read("phase <> 'finished'");
-  session_.connection().execute("SET transaction_isolation = 'REPEATABLE-READ'");
+  session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   for (Entry& entry : entries) {
     entry.run.alive = session_.is_alive(entry.session);
     if (entry.staged && exists(StagingNames(session_, entry.session).done)) {

@@ -69,8 +69,10 @@ void Link::reset() {
     connection_->execute("ROLLBACK");
     connection_->execute("UNLOCK TABLES");
     set_backslash_escapes(*connection_, true);
-    connection_->execute(
-        fmt::format("SET autocommit = 1, lock_wait_timeout = {}", whole_seconds(lock_timeout_, 1)));
+    connection_->execute(connection_->kind() == ServerKind::other
+                             ? "SET autocommit = 1"
+                             : fmt::format("SET autocommit = 1, lock_wait_timeout = {}",
+                                           whole_seconds(lock_timeout_, 1)));
     end_others();
   } catch (const ServerError&) {
     if (!connection_->lost()) throw;

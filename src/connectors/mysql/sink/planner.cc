@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/mysql/dialect.h"
 #include "connectors/mysql/options.h"
 #include "connectors/mysql/sink/ledger.h"
 #include "connectors/mysql/sink/mapping.h"
@@ -76,10 +77,13 @@ class Planner {
     large_ = large_ && columns < kMostColumns;  // A large load needs one more column.
     SinkInput named = now_.input;
     named.positional = false;
-    adopt(design_table(named.schema, now_.options.list(kPrimaryKey), now_.types_are_guessed),
+    adopt(in_dialect(
+              design_table(named.schema, now_.options.list(kPrimaryKey), now_.types_are_guessed),
+              session_.kind()),
           named);
     plan_.notes.push_back("created the table " + session_.table());
-    choice_.swaps = choice_.replaces = true;
+    choice_.replaces = true;
+    choice_.swaps = session_.kind() != ServerKind::other;
   }
 
   void use_table(const Table& table) {
@@ -102,11 +106,7 @@ class Planner {
     if (overwrites) refuse_cascades(session_);
     // Small jobs go in the job's order anyway, and need not ask.
     if (large_ || now_.lessons.quick_failed) triggers_ = find_triggers(session_);
-    // Rows seldom shrink to less than half their size in a file.
-    if (now_.input.weight / 2 > session_.max_transaction()) {
-      refuse(Code::limit, "the input is larger than a transaction may be on this server",
-             "raise max_binlog_cache_size, or load it in parts");
-    }
+    if (large_) require_room_in_transaction(session_, now_.input.weight);
   }
 
   void adopt(const Table& table, const SinkInput& input) {
@@ -149,7 +149,7 @@ class Planner {
     if (!now_.lessons.swap_obstacle.empty()) return now_.lessons.swap_obstacle;
     if (!choice_.replaces) return "it has rows";
     if (!now_.has_ledger) return "the user may not keep _dray_runs";
-    return obstacle_to_swap(session_, load_.definition);
+    return obstacle_to_swap(session_, load_.definition, now_.options.count(kConnections));
   }
 
   // Only the last ones, so that their order survives.
@@ -219,7 +219,8 @@ class Planner {
 
   // Memory holds a run per connection, one that waits and one that is being gathered.
   void size_runs() {
-    load_.run_bytes = std::min({kLongestRun, now_.memory / (load_.connections + 2),
+    load_.run_bytes = std::min({kLongestRun, transaction_limit(session_).bytes / 4,
+                                now_.memory / (load_.connections + 2),
                                 now_.input.weight / load_.connections / 2});
   }
 

@@ -37,8 +37,11 @@ constexpr auto kOtherValueErrors = std::to_array<unsigned>({
 const Index* clashing_index(const ServerError& error, const Load& load) {
   if (error.number() != ER_DUP_ENTRY) return nullptr;
   for (const Index& index : load.definition.indexes) {
-    if (error.message().ends_with(fmt::format(" key '{}.{}'", load.table, index.name)))
+    // Only MySQL 8 names the table.
+    if (error.message().ends_with(fmt::format(" key '{}.{}'", load.table, index.name)) ||
+        error.message().ends_with(fmt::format(" key '{}'", index.name))) {
       return &index;
+    }
   }
   return nullptr;
 }
@@ -47,7 +50,8 @@ const Index* clashing_index(const ServerError& error, const Load& load) {
 // which counts from the statement's start.
 std::string message_of(const ServerError& error, const Load& load) {
   std::string message = error.message();
-  if (const std::size_t at = message.rfind(load.table); at != std::string::npos) {
+  for (std::size_t at = 0; (at = message.find(load.table, at)) != std::string::npos;
+       at += load.target.size()) {
     message.replace(at, load.table.size(), load.target);
   }
   constexpr std::string_view kRowNumber = " at row 1";
@@ -61,9 +65,12 @@ std::vector<std::string> names_in(const std::string& message, const ServerError&
     return quoted_parts(message.substr(key, message.find(" REFERENCES ") - key), '`');
   }
   for (const std::string& clause : load.definition.clauses) {
-    if (error.number() != kCheckViolated || !clause.starts_with("CONSTRAINT ")) continue;
+    if (!clause.starts_with("CONSTRAINT ")) continue;
     std::vector<std::string> names = quoted_parts(clause, '`');
-    if (message.find(names[0] + "' is violated") != std::string::npos) return names;
+    if (message.find(names[0] + "' is violated") != std::string::npos ||
+        message.starts_with(fmt::format("CONSTRAINT {} failed", identifier(names[0])))) {
+      return names;
+    }
   }
   std::vector<std::string> names;
   for (const TableColumn& column : load.columns) {
@@ -73,6 +80,7 @@ std::vector<std::string> names_in(const std::string& message, const ServerError&
     const bool bad_shape = error.number() == ER_CANT_CREATE_GEOMETRY_OBJECT;
     const bool bad_document = error.sqlstate() == "22032";
     if (says("column '" + column.name + "'") || says("." + column.name + "'") ||
+        says("." + column.name + "` failed") || message.ends_with("." + identifier(column.name)) ||
         (bad_shape && column.family == Family::geometry) ||
         (bad_document && column.family == Family::json)) {
       names.push_back(column.name);
@@ -113,6 +121,7 @@ bool is_clash(const ServerError& error, const Load& load) {
 
 std::optional<ServerError> find_warning(Connection& connection, const Load& load) {
   for (ServerError& warning : connection.warnings()) {
+    if (warning.number() == ER_BINLOG_UNSAFE_STATEMENT) continue;  // It is not about a value.
     const auto was_rounded = [&](const std::string& column) {
       return warning.number() == WARN_DATA_TRUNCATED &&
              warning.message().find("'" + column + "' ") != std::string::npos;

@@ -9,7 +9,11 @@
 namespace dray::mysql {
 
 Session::Session(const TableUrl& url, std::shared_ptr<Link> link)
-    : link_(std::move(link)), id_(random_id()), name_(url.name()), database_(url.login.database) {
+    : link_(std::move(link)),
+      id_(random_id()),
+      name_(url.name()),
+      database_(url.login.database),
+      notes_(url.notes) {
   const auto spelled = [](const std::string& name) {
     return fmt::format("IF(@@lower_case_table_names, LOWER({0}), {0})", literal(name));
   };

@@ -28,6 +28,7 @@ class Session {
   const std::string& database() const { return database_; }
   const std::string& table() const { return table_; }  // As the server spells it.
   std::chrono::milliseconds lock_timeout() const { return link_->lock_timeout(); }
+  const std::vector<std::string>& notes() const { return notes_; }  // On its URL.
   ServerKind kind() const { return link_->connection().kind(); }
   std::size_t max_packet() const { return max_packet_; }
   std::uint64_t max_transaction() const { return max_transaction_; }
@@ -48,6 +49,7 @@ class Session {
   std::string id_;
   std::string name_;
   std::string database_;
+  std::vector<std::string> notes_;
   std::string table_;
   std::string table_lock_;
   std::size_t max_packet_ = 0;

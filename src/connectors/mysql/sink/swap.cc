@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <mysqld_error.h>
 
 #include <utility>
 
+#include "connectors/mysql/sink/creation.h"
 #include "connectors/mysql/sink/exchange.h"
 #include "connectors/mysql/sink/method.h"
 #include "connectors/mysql/sink/new_table.h"
@@ -16,6 +16,7 @@ namespace {
 
 // A column that is always NULL. Dropping it after the last insert changes the table's definition,
 // so that a transaction which began during the load gets error 1412 and not a part of the rows.
+// On MariaDB only a rebuild does that.
 constexpr const char* kFence = "_dray_fence";
 
 class Swap final : public Method {
@@ -48,7 +49,7 @@ class Swap final : public Method {
 
   void begin(const RunRecord& record) override {
     run_.ledger->add(record, true, run_.replaces);
-    run_.target_exists ? copy_definition() : create_table();
+    run_.target_exists ? copy_definition() : create_staging();
     execute("SET autocommit = 0");
   }
 
@@ -114,32 +115,9 @@ class Swap final : public Method {
     if (copy.clauses != run_.load.definition.clauses) give_up("its copy has another definition");
   }
 
-  void create_table() {
-    const std::string sql = create_statement(names_.staging, run_.load.definition,
-                                             fenced_ ? fmt::format("{} BIT", kFence) : "");
-    Connection& connection = session_.connection();
-    try {
-      const unsigned error = connection.error_of(sql);
-      if (error == 0) return;
-      // Strict InnoDB refuses about 200 text columns, since some row might not fit a page. Without
-      // it, the server refuses just those rows.
-      if (error == ER_TOO_BIG_ROWSIZE) connection.error_of("SET innodb_strict_mode = OFF");
-      execute(sql);
-    } catch (const ServerError& error) {
-      if (connection.lost()) throw;
-      throw Error(Code::server, session_.name(), "cannot create the table: " + error.problem(),
-                  hint_for_creation(error.number()));
-    }
-  }
-
-  static std::string hint_for_creation(unsigned error) {
-    constexpr unsigned kPrimaryKeyRequired = 3750;
-    if (error == kPrimaryKeyRequired) return "name a key with -w primary_key";
-    if (error == ER_TOO_BIG_ROWSIZE) {
-      return "about 200 text columns need the SESSION_VARIABLES_ADMIN privilege; or create the "
-             "table yourself, with shorter types";
-    }
-    return "rename or leave out columns with --select, or create the table yourself";
+  void create_staging() {
+    create_table(session_, create_statement(names_.staging, run_.load.definition,
+                                            fenced_ ? fmt::format("{} BIT", kFence) : ""));
   }
 
   // One ALTER reads the table once for all ordinary indexes. Full-text ones need one each, and
@@ -150,7 +128,12 @@ class Swap final : public Method {
     for (const Index& index : deferred_) {
       (index.sort == Index::Sort::fulltext ? changes : together).push_back("ADD " + index.clause);
     }
-    if (fenced_) changes.insert(changes.begin(), fmt::format("DROP COLUMN {}", kFence));
+    const std::string drop_fence = fmt::format("DROP COLUMN {}", kFence);
+    if (fenced_ && session_.kind() == ServerKind::mariadb) {
+      together.insert(together.begin(), {drop_fence, "FORCE"});
+    } else if (fenced_) {
+      changes.insert(changes.begin(), drop_fence);
+    }
     if (!together.empty()) {
       changes.insert(changes.begin(), fmt::to_string(fmt::join(together, ", ")));
     }
@@ -160,8 +143,10 @@ class Swap final : public Method {
 
   void build_indexes() {
     // Measured: the default of 1 MiB takes a fifth more CPU, and hundreds take more still.
-    session_.connection().error_of(
-        "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 16 << 20)");
+    if (session_.kind() == ServerKind::mysql) {
+      session_.connection().error_of(
+          "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 16 << 20)");
+    }
     try {
       for (const std::string& sql : index_statements()) execute(sql);
     } catch (const ServerError& error) {

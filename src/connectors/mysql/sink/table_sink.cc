@@ -1,10 +1,20 @@
 #include "connectors/mysql/sink/table_sink.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "connectors/mysql/sink/creation.h"
+#include "connectors/mysql/sink/new_table.h"
 #include "connectors/mysql/sink/writer.h"
 
 namespace dray::mysql {
+namespace {
+
+bool has_published(const Ledger::Entry& entry) {
+  return entry.run.phase == RunRecord::Phase::published;
+}
+
+}  // namespace
 
 TableSink::TableSink(Session session, Options options, Settings settings, Role role)
     : options_(std::move(options)),
@@ -27,6 +37,7 @@ std::vector<RunRecord> TableSink::lock() {
   table_.reset();
   lessons_.losers.reset();  // The rows of another try may differ.
   const std::vector<Ledger::Entry> entries = ledger_.settle();
+  settle_unfilled(session_, std::ranges::any_of(entries, has_published));
   bool replaced = !entries.empty() && !holds_data();
   std::vector<RunRecord> runs(entries.size());
   for (std::size_t at = entries.size(); at-- > 0;) {
@@ -58,6 +69,12 @@ SinkPlan TableSink::plan(const SinkInput& input) {
   method_ = choice_.swaps ? swap_method(run, choice_.deferred) : transaction_method(run);
   SinkPlan plan = choice_.plan;
   method_->describe(plan);
+  if (!table() && !choice_.swaps) {
+    plan.statements.insert(plan.statements.begin(),
+                           create_statement(session_.table(), choice_.load.definition));
+    plan.guarantee = "the table appears empty, and then gets all its rows at once";
+  }
+  plan.notes.insert(plan.notes.end(), session_.notes().begin(), session_.notes().end());
   if (!has_ledger_) {
     plan.notes.emplace_back(
         "the user may not keep _dray_runs, so running this again would add the rows again");
@@ -71,6 +88,9 @@ void TableSink::begin(const RunRecord& run) {
   } else if (!run.run_id.empty()) {
     throw Error(Code::server, name(), "run_id needs the table _dray_runs",
                 "grant SELECT, INSERT, UPDATE, DELETE and CREATE on it");
+  }
+  if (!table() && !choice_.swaps) {
+    choice_.load.definition = create_unfilled(session_, choice_.load.definition);
   }
   method_->begin(run);
 }
@@ -97,13 +117,14 @@ void TableSink::publish() { method_->publish(); }
 void TableSink::finish(const RunRecord& run, bool keep_record) {
   const Uninterrupted uninterrupted(session_);
   session_.reset();
+  settle_unfilled(session_, true);
   ledger_.finish(run, keep_record);
 }
 
 void TableSink::abort() {
   const Uninterrupted uninterrupted(session_);
   session_.reset();
-  ledger_.settle();
+  settle_unfilled(session_, std::ranges::any_of(ledger_.settle(), has_published));
   table_.reset();
 }
 
