@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import file_jobs, mysql_jobs
+from bench import file_jobs, mysql_jobs, verify_jobs
 from bench.measure import Figures, Side
 from bench.shapes import Inputs
 from bench.workbench import Workbench
@@ -32,6 +32,14 @@ def within(times: float, mebibytes: int) -> Target:
         ratio = ours.seconds / peer.seconds
         met = ratio <= times and max(ours.peak, peer.peak) <= mebibytes << 20
         return Verdict(f"{ratio:.1f} times as long", f"at most {times:g}, in {mebibytes} MiB", met)
+
+    return judge
+
+
+def at_most(times: float) -> Target:
+    def judge(ours: Figures, peer: Figures) -> Verdict:
+        ratio = ours.seconds / peer.seconds
+        return Verdict(f"{ratio:.2f} times as long", f"at most {times:g}", ratio <= times)
 
     return judge
 
@@ -73,6 +81,13 @@ JOBS = (
     Job("parquet", "text to Parquet, snappy", "DuckDB", file_jobs.to_parquet, faster(1.5)),
     Job("sum", "sum by customer", "DuckDB", file_jobs.sum_by_customer, faster(1.5)),
     Job("route", "route lines into two files", "mawk", file_jobs.route, faster(2)),
+    Job(
+        "verify-parquet",
+        "verify text against Parquet",
+        "dray reading both, in turn",
+        verify_jobs.against_parquet,
+        at_most(1.5),
+    ),
     Job(
         "sort",
         "sort ten times the input",

@@ -130,7 +130,9 @@ Typed typed_so_far(const Command& command, std::span<const std::string> words) {
 
 // The options of the endpoint, where its URL is typed already; else those of every connector.
 Candidates pairs(const Command& command, const Typed& typed, Side side, const std::string& word) {
-  const auto operand = std::ranges::find(command.operands, side == Side::read ? "FROM" : "TO");
+  const auto operand = std::ranges::find_if(command.operands, [&](std::string_view name) {
+    return side == Side::read ? name == "FROM" : name == "TO" || name == "[TO]";
+  });
   const auto position = static_cast<std::size_t>(operand - command.operands.begin());
   const bool named = operand != command.operands.end() && position < typed.operands.size();
   const OptionList options =

@@ -7,6 +7,7 @@
 
 #include "dray/job.h"
 #include "dray/job_options.h"
+#include "dray/verdict.h"
 
 namespace dray::cli {
 namespace {
@@ -53,6 +54,15 @@ std::vector<Command> declare_commands() {
        .summary = "Print the columns and first rows, as copy would read them.",
        .flags = united({{&kRead}, reading}),
        .examples = {"dray show people.csv", "dray show people.csv --where 'age > 30' --limit 100"}},
+      {.verb = Verb::verify,
+       .name = "verify",
+       .operands = {"FROM", "[TO]"},
+       .summary = "Compare a job's rows with its target's, and name those that differ. It takes "
+                  "the flags of the copy that it checks. Without TO, FROM is a job file.",
+       .flags = united({verify_options(), {&kSet, &kRead, &kWrite, &kMode}, job}),
+       .examples = {"dray verify people.csv people.parquet --key id",
+                    "dray verify changes.csv mysql://etl@db/shop/users --mode upsert --subset",
+                    "dray verify nightly.yaml --set DAY=2026-03-01"}},
       {.verb = Verb::status,
        .name = "status",
        .operands = {"TO"},

@@ -38,7 +38,18 @@ inline constexpr Option kMarkdown{
 inline constexpr Option kHelp{
     .name = "help", .type = OptionType::flag, .help = "Print this command's help."};
 
-enum class Verb : std::uint8_t { copy, run, show, status, clean, help, completion, complete, task };
+enum class Verb : std::uint8_t {
+  copy,
+  run,
+  show,
+  verify,
+  status,
+  clean,
+  help,
+  completion,
+  complete,
+  task
+};
 
 struct Command {
   Verb verb = Verb::help;

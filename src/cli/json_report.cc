@@ -8,6 +8,7 @@
 
 #include "cli/text_report.h"
 #include "dray/values.h"
+#include "dray/verdict.h"
 
 namespace dray::cli {
 namespace {
@@ -99,6 +100,51 @@ std::string rows_json(const Batch& batch) {
   return rows + "]";
 }
 
+Json side_json(const Comparison& target, const Difference::Side& side) {
+  if (side.copies == 0) return {};
+  Json row;
+  for (std::size_t at = 0; at < side.values.size(); ++at) {
+    const std::optional<std::string>& value = side.values[at];
+    row[target.columns[at]] = value ? Json(*value) : Json();
+  }
+  return {{"source", side.location ? Json(side.location->source) : Json()},
+          {"line", side.location ? Json(side.location->line) : Json()},
+          {"copies", side.copies},
+          {"row", row}};
+}
+
+Json names_json(const Comparison& target, const std::vector<std::size_t>& columns) {
+  Json names = Json::array();
+  for (const std::size_t at : columns) names.push_back(target.columns[at]);
+  return names;
+}
+
+Json comparison_json(const Comparison& target) {
+  Json json = {{"name", target.name},
+               {"equal", target.equal},
+               {"columns", target.columns},
+               {"key", names_json(target, target.key)},
+               {"rows_expected", target.rows_expected},
+               {"rows_found", target.rows_found},
+               {"rows_filtered", target.rows_filtered},
+               {"rows_superseded", target.rows_superseded}};
+  for (std::size_t kind = 0; kind < Difference::kKinds; ++kind) {
+    json["rows_" + std::string(name_of(static_cast<Difference::Kind>(kind)))] =
+        target.rows.at(kind);
+  }
+  Json& examples = json["differences"] = Json::array();
+  for (const Difference& difference : target.examples) {
+    Json columns = names_json(target, difference.changed_columns);
+    if (!difference.column.empty()) columns.push_back(difference.column);
+    examples.push_back({{"kind", name_of(difference.kind)},
+                        {"columns", columns},
+                        {"reason", text_or_null(difference.reason)},
+                        {"job", side_json(target, difference.job)},
+                        {"target", side_json(target, difference.target)}});
+  }
+  return json;
+}
+
 }  // namespace
 
 std::string summary_json(const Summary& summary) { return dumped(common_json(summary)) + "\n"; }
@@ -121,6 +167,14 @@ std::string preview_json(const Summary& summary, const Preview& preview) {
   std::string text = dumped(json);
   text.pop_back();
   return text + ",\"rows\":" + rows_json(preview.rows) + "}\n";
+}
+
+std::string verdict_json(const Summary& summary, const Verdict& verdict) {
+  Json json = common_json(summary);
+  json["equal"] = verdict.error ? Json() : Json(verdict.equal);
+  for (const Comparison& target : verdict.targets)
+    json["targets"].push_back(comparison_json(target));
+  return dumped(json) + "\n";
 }
 
 std::string runs_json(const Summary& summary, const std::vector<RunRecord>& runs) {

@@ -12,6 +12,7 @@ namespace dray::cli {
 std::string summary_json(const Summary& summary);
 std::string plan_json(const Summary& summary);
 std::string preview_json(const Summary& summary, const Preview& preview);
+std::string verdict_json(const Summary& summary, const Verdict& verdict);
 std::string runs_json(const Summary& summary, const std::vector<RunRecord>& runs);
 
 }  // namespace dray::cli

@@ -23,6 +23,7 @@
 #include "dray/job.h"
 #include "dray/job_options.h"
 #include "dray/settings.h"
+#include "dray/verdict.h"
 
 namespace dray::cli {
 namespace {
@@ -41,12 +42,14 @@ void apply_flags(Job& job, const Arguments& arguments) {
   for (const auto& [key, value] : arguments.pairs_of(kDefine)) define(job.options, key, value);
 }
 
-Options engine_options(const Options& options) {
+Options only(const OptionList& declared, const Options& options) {
   Options::Values values = options.values();
   std::erase_if(values,
-                [](const auto& pair) { return find_option(job_options(), pair.first) == nullptr; });
+                [&](const auto& pair) { return find_option(declared, pair.first) == nullptr; });
   return Options(std::move(values));
 }
+
+Options engine_options(const Options& options) { return only(job_options(), options); }
 
 bool is_stdout(const Endpoint& target) {
   return target.url == "-" || target.url == "/dev/stdout" || target.url == "/dev/fd/1";
@@ -69,13 +72,18 @@ Summary run_watched(const Job& job, ProgressDisplay::Style style) {
   return run(job, progress);
 }
 
-int run_job(Job job, const Arguments& arguments, Reporter& reporter) {
+// Returns all the job's options, of which it keeps the engine's.
+Options set_up(Job& job, const Arguments& arguments, Reporter& reporter) {
   apply_flags(job, arguments);
-  const Options options = std::exchange(job.options, engine_options(job.options));
+  Options options = std::exchange(job.options, engine_options(job.options));
   reporter.configure(options);
   trace("source: " + redacted(job.from.url));
   for (const Endpoint& target : job.to) trace("target: " + redacted(target.url));
+  return options;
+}
 
+int run_job(Job job, const Arguments& arguments, Reporter& reporter) {
+  const Options options = set_up(job, arguments, reporter);
   const bool stdout_is_target = std::ranges::any_of(job.to, is_stdout);
   if (options.flag(kDryRun)) return reporter.job_planned(dry_run(job), stdout_is_target);
   if (options.flag(kJson) && stdout_is_target) {
@@ -85,17 +93,48 @@ int run_job(Job job, const Arguments& arguments, Reporter& reporter) {
   return reporter.job_ended(run_watched(job, progress_style(options, stdout_is_target)));
 }
 
-int copy_command(const Arguments& arguments, Reporter& reporter) {
-  Job job{.from = {.url = arguments.operands[0]}, .to = {{.url = arguments.operands[1]}}};
-  return run_job(std::move(job), arguments, reporter);
+Job job_of_operands(const Arguments& arguments) {
+  return {.from = {.url = arguments.operands[0]}, .to = {{.url = arguments.operands[1]}}};
 }
 
-int run_command(const Arguments& arguments, Reporter& reporter) {
+Job job_of_file(const Arguments& arguments, Reporter& reporter) {
   JobFile file = read_job_file(arguments.operands[0], arguments.pairs_of(kSet));
   for (const std::string& name : file.unused_variables) {
     reporter.note(fmt::format("the job file does not use the variable {}", dray::quoted(name)));
   }
-  return run_job(std::move(file.job), arguments, reporter);
+  return std::move(file.job);
+}
+
+// A lone operand that is named like data is a FROM whose TO was forgotten.
+Job job_to_verify(const Arguments& arguments, Reporter& reporter) {
+  const std::string usage = "usage: dray verify FROM TO, or dray verify JOB.yaml";
+  if (arguments.operands.size() == 2) {
+    if (arguments.operands[1].empty()) throw Error(Code::usage, "", "TO is empty", usage);
+    if (arguments.pairs_of(kSet).empty()) return job_of_operands(arguments);
+    throw Error(Code::usage, "", "--set fills in a job file, and none is given", usage);
+  }
+  const std::string name = lower(arguments.operands[0]);
+  const bool is_data = std::ranges::any_of(registry().formats, [&](const Format& format) {
+    return std::ranges::any_of(format.extensions, [&](const std::string& extension) {
+      return extension != "json" && name.ends_with("." + extension);
+    });
+  });
+  if (is_data || name.find("://") != std::string::npos) {
+    throw Error(Code::usage, "", "TO is missing", usage);
+  }
+  return job_of_file(arguments, reporter);
+}
+
+Verdict verify_watched(const Job& job, const Options& options) {
+  Progress progress;
+  const ProgressDisplay display(progress, progress_style(options, false));
+  return verify(job, only(verify_options(), options), progress);
+}
+
+int verify_command(const Arguments& arguments, Reporter& reporter) {
+  Job job = job_to_verify(arguments, reporter);
+  const Options options = set_up(job, arguments, reporter);
+  return reporter.verified(verify_watched(job, options));
 }
 
 int show_command(const Arguments& arguments, const Reporter& reporter) {
@@ -151,11 +190,13 @@ int dispatch(const std::vector<std::string>& words, Reporter& reporter) {
   reporter.configure(arguments.options);
   switch (arguments.command->verb) {
     case Verb::copy:
-      return copy_command(arguments, reporter);
+      return run_job(job_of_operands(arguments), arguments, reporter);
     case Verb::run:
-      return run_command(arguments, reporter);
+      return run_job(job_of_file(arguments, reporter), arguments, reporter);
     case Verb::show:
       return show_command(arguments, reporter);
+    case Verb::verify:
+      return verify_command(arguments, reporter);
     case Verb::status:
       return status_command(arguments, reporter);
     case Verb::clean:

@@ -10,6 +10,7 @@
 #include "cli/process.h"
 #include "cli/secrets.h"
 #include "cli/text_report.h"
+#include "cli/verdict_report.h"
 #include "core/text.h"
 #include "dray/settings.h"
 
@@ -19,6 +20,7 @@ namespace {
 constexpr int kDone = 0;
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+constexpr int kDifferent = 3;
 constexpr int kPartial = 4;
 
 int exit_status(const Summary& summary) {
@@ -107,6 +109,28 @@ int Reporter::previewed(const Preview& preview) const {
   tell(notes_text(preview.notes));
   tell(preview.more ? fmt::format("the first {}; --limit N shows more\n", rows) : rows + "\n");
   return kDone;
+}
+
+int Reporter::verified(const Verdict& verdict) const {
+  Summary summary{.status = verdict.equal ? Summary::Status::done : Summary::Status::failed,
+                  .error = verdict.error,
+                  .rows_read = verdict.rows_read,
+                  .seconds = verdict.seconds,
+                  .notes = verdict.notes};
+  for (const Comparison& target : verdict.targets) {
+    summary.rows.rejected += target.rows_of(Difference::Kind::rejected);
+    summary.rows.filtered += target.rows_filtered;
+    summary.rows.superseded += target.rows_superseded;
+  }
+  complete(summary);
+  tell(notes_text(summary.notes));
+  print_data(json_ ? verdict_json(summary, verdict) : differences_text(verdict));
+  if (summary.error) {
+    print_message(error_text(*summary.error));
+    return exit_status(summary);
+  }
+  tell(verdict_text(verdict));
+  return verdict.equal ? kDone : kDifferent;
 }
 
 int Reporter::listed(const std::vector<RunRecord>& runs, const std::string& closing_line) const {

@@ -22,6 +22,7 @@ class Reporter {
   int job_ended(Summary summary) const;
   int job_planned(Summary summary, bool stdout_is_target) const;
   int previewed(const Preview& preview) const;
+  int verified(const Verdict& verdict) const;
   int listed(const std::vector<RunRecord>& runs, const std::string& closing_line) const;
   int failed(const Error& error) const;
 

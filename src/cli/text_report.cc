@@ -26,10 +26,6 @@ std::string counts_text(const Counts& rows) {
   return text;
 }
 
-std::string seconds_text(double seconds) {
-  return seconds < 1 ? fmt::format("{:.0f} ms", seconds * 1000) : fmt::format("{:.1f} s", seconds);
-}
-
 std::string indented(std::string_view text) {
   std::string out;
   bool line_start = true;
@@ -88,6 +84,10 @@ std::string cell_text(const Column& column, const Column& text, std::size_t row)
 bool is_numeric(const Type& type) { return type.kind >= Kind::int8 && type.kind <= Kind::decimal; }
 
 }  // namespace
+
+std::string seconds_text(double seconds) {
+  return seconds < 1 ? fmt::format("{:.0f} ms", seconds * 1000) : fmt::format("{:.1f} s", seconds);
+}
 
 std::string error_text(const Error& error) {
   std::string text = fmt::format("error: {}\n", error.what());

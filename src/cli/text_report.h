@@ -16,6 +16,7 @@ std::string plan_text(const Summary& summary);
 std::string preview_text(const Preview& preview);
 std::string runs_text(const std::vector<RunRecord>& runs);
 
+std::string seconds_text(double seconds);  // "12 ms", "3.4 s"
 // "running", "dead" or "published".
 std::string_view state_of(const RunRecord& run);
 std::string started_of(const RunRecord& run);  // "2026-03-01T04:05:06Z"

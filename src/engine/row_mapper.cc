@@ -34,26 +34,34 @@ Column convert_for(const Field& field, const Column& values, std::size_t positio
 }  // namespace
 
 RowMapper::RowMapper(const Target& target, const RowShape& shape, Calculator& calculator)
-    : target_(target), shape_(shape) {
+    : RowMapper({target.sink->name(), target.endpoint.options, target.plan, target.needs.types,
+                 target.needs.replay,
+                 [&target](const Batch& batch, std::vector<Fault>& faults) {
+                   target.sink->check(batch, faults);
+                 }},
+                shape, calculator) {}
+
+RowMapper::RowMapper(Rules rules, const RowShape& shape, Calculator& calculator)
+    : rules_(std::move(rules)), shape_(shape) {
   std::vector<std::size_t> parsed;
-  for (const auto& [input, field] : target.plan.columns) {
+  for (const auto& [input, field] : rules_.plan.columns) {
     schema_.push_back(field);
     if (!field.type.is_bytes()) parsed.push_back(input);
   }
-  if (target.needs.replay) shape.find_spellings(parsed);
-  for (const SinkPlan::Computed& computed : target.plan.computed) schema_.push_back(computed.field);
+  if (rules_.spelled) shape.find_spellings(parsed);
+  for (const SinkPlan::Computed& computed : rules_.plan.computed) schema_.push_back(computed.field);
   if (shape.schema.empty()) return;  // An empty file: no rows will come.
 
-  if (const Options& options = target.endpoint.options; options.has(kTargetWhere)) {
+  if (const Options& options = rules_.options; options.has(kTargetWhere)) {
     filter_.emplace(
         calculator, shape,
         RowFunction::Query{row_expression(options.text(kTargetWhere), kTargetWhere.name),
                            {},
-                           "option where of " + target.sink->name()});
+                           "option where of " + rules_.name});
   }
   RowFunction::Query query{.one_to_one = true};
   std::vector<std::string> options;
-  for (const auto& [expression, field] : target.plan.computed) {
+  for (const auto& [expression, field] : rules_.plan.computed) {
     query.select.push_back(row_expression(expression, field.name));
     options.push_back(field.name);
   }
@@ -65,10 +73,9 @@ RowMapper::RowMapper(const Target& target, const RowShape& shape, Calculator& ca
 std::vector<Column> RowMapper::gather(const Batch& rows) const {
   std::vector<Column> values;
   values.reserve(schema_.size());
-  for (const auto& [input, field] : target_.plan.columns) {
+  for (const auto& [input, field] : rules_.plan.columns) {
     const Column& column = rows.columns[input];
-    values.push_back(target_.needs.types ? shape_.typed(input, column)
-                                         : shape_.spelled(input, column));
+    values.push_back(rules_.typed ? shape_.typed(input, column) : shape_.spelled(input, column));
   }
   if (computed_) {
     for (Column& column : computed_->apply(rows.columns, rows.rows()).columns) {
@@ -96,7 +103,7 @@ Parcel RowMapper::map(const Batch& job_rows) const {
     parcel.batch.columns.push_back(convert_for(schema_[i], values[i], i, faults));
   }
   reject(std::exchange(faults, {}), rows, values, parcel);
-  if (parcel.batch.rows() > 0) target_.sink->check(parcel.batch, faults);
+  if (parcel.batch.rows() > 0) rules_.check(parcel.batch, faults);
   reject(std::move(faults), rows, values, parcel);
   return parcel;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/steps/row_function.h"
@@ -12,6 +14,17 @@ namespace dray {
 // columns that its plan asks for, converts, and rejects what would not arrive unchanged.
 class RowMapper {
  public:
+  // What a target asks of the rows.
+  struct Rules {
+    std::string name;
+    const Options& options;
+    const SinkPlan& plan;
+    bool typed = false;    // Untyped text gets its guessed type first.
+    bool spelled = false;  // It is read in the spelling that its values show.
+    std::function<void(const Batch&, std::vector<Fault>&)> check;
+  };
+
+  RowMapper(Rules rules, const RowShape& shape, Calculator& calculator);
   RowMapper(const Target& target, const RowShape& shape, Calculator& calculator);
 
   const Schema& schema() const { return schema_; }
@@ -22,7 +35,7 @@ class RowMapper {
   void reject(std::vector<Fault> faults, Batch& rows, std::vector<Column>& values,
               Parcel& parcel) const;
 
-  const Target& target_;
+  Rules rules_;
   const RowShape& shape_;
   Schema schema_;
   std::optional<RowFunction> filter_;

@@ -19,19 +19,6 @@ TaskReceipts stage_in_this_process(const Staging& staging) {
   return {staging.pipeline.run(task, staging.progress, staging.counts, staging.waits)};
 }
 
-// Call it in a catch block.
-Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return {Code::limit, "", "the machine is out of memory", "lower --memory"};
-  } catch (const std::exception& failure) {
-    return {Code::internal, "", failure.what(), "please report this"};
-  }
-}
-
 // One call of run() or dry_run().
 class Run {
  public:
@@ -205,6 +192,18 @@ class Run {
 };
 
 }  // namespace
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Code::limit, "", "the machine is out of memory", "lower --memory"};
+  } catch (const std::exception& failure) {
+    return {Code::internal, "", failure.what(), "please report this"};
+  }
+}
 
 Summary run_on(const Engine& engine, const Job& job, Progress& progress) {
   return Run(job, progress).summarize([&](Run& run) { run.execute(engine); });

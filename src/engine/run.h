@@ -31,6 +31,9 @@ struct Engine {
   std::function<TaskReceipts(const Staging&)> stage;
 };
 
+// What is being thrown, as an Error. Call it in a catch block.
+Error current_error();
+
 // Plans, locks, recovers and commits, whichever engine moves the rows.
 Summary run_on(const Engine& engine, const Job& job, Progress& progress);
 

@@ -2,6 +2,7 @@
 
 #include "connectors/files/options.h"
 #include "connectors/files/paths.h"
+#include "connectors/files/read_back.h"
 #include "connectors/files/sink/sinks.h"
 #include "connectors/files/source/file_source.h"
 #include "dray/error.h"
@@ -25,6 +26,10 @@ std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& conte
   return (is_stream ? open_stream_sink : open_staged_sink)(address, target.options, context);
 }
 
+std::unique_ptr<ReadBack> read_back(const Endpoint& target, const Settings& settings) {
+  return open_read_back(locate(target.url), target, settings);
+}
+
 }  // namespace
 }  // namespace files
 
@@ -39,7 +44,8 @@ Connector files_connector() {
       .write_options = files::write_options(),
       .uses_formats = true,
       .open_source = files::open_source,
-      .open_sink = files::open_sink};
+      .open_sink = files::open_sink,
+      .open_read_back = files::read_back};
 }
 
 }  // namespace dray

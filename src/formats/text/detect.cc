@@ -329,7 +329,7 @@ class Detector {
           "blank lines are rows, as the file has one column; -r skip= leaves out a title");
     }
     layout_.skips_empty_rows = options_->flag(kTrim);
-    if (layout_.fields < 2 || layout_.skips_empty_rows) return;
+    if (layout_.fields < 2 || options_->has(kTrim)) return;
     const auto is_empty = [](const SampleRow& row) { return row.filled == 0; };
     if (std::ranges::none_of(body(), is_empty) && !ends_with_empty_row()) return;
     const Charset& charset = input_->charset();
