@@ -4,6 +4,7 @@
 #include "formats/codecs/codecs.h"
 #include "formats/columnar.h"
 #include "formats/jsonl/format.h"
+#include "formats/sequencefile/format.h"
 #include "formats/text/formats.h"
 
 namespace dray {
@@ -12,11 +13,14 @@ Registry& registry() {
   static Registry built_in = [] {
     Registry all;
     all.connectors.push_back(files_connector());
-    all.codecs = {gzip_codec(), bzip2_codec(), zstd_codec()};
-    all.formats.insert(all.formats.begin(), {csv_format(), tsv_format(), lines_format()});
+    all.codecs = {gzip_codec(),   bzip2_codec(), zstd_codec(),
+                  snappy_codec(), lz4_codec(),   deflate_codec()};
+    all.formats.insert(all.formats.begin(),
+                       {csv_format(), tsv_format(), hive_format(), lines_format()});
     all.connectors.push_back(mysql_connector());
     all.formats.push_back(jsonl_format());
     all.formats.push_back(parquet_format());
+    all.formats.push_back(sequencefile_format());
     all.formats.push_back(arrow_format());
     return all;
   }();

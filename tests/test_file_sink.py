@@ -117,7 +117,7 @@ def test_a_format_with_its_own_compression_uses_it(dray):
     ("args", "message"),
     [
         (["d/out.csv.gz", "-w", "compression=zstd"], "asks for gzip"),
-        (["d/out.csv", "-w", "compression=snappy"], "snappy"),
+        (["d/out.parquet", "-w", "compression=deflate"], "deflate"),
         (["d/out.parquet", "-w", "delimiter=;"], "format parquet"),
         (["d/out.csv", *APPEND], "appends to folders"),
         (["d/out.csv", "-w", "route=name"], "route fills a folder"),

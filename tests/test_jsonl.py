@@ -260,12 +260,32 @@ def test_a_late_value_of_another_kind_leaves_earlier_text_alone(dray, mysql, usu
     assert dict(counts) == {str(usual): 30_000, str(late): 1}
 
 
-def test_a_note_names_the_columns_that_unquote_a_mixed_key(dray):
-    source = save("in.jsonl", '{"a b":1,"v":"abc"}\n' * 30_000 + '{"a b":2,"v":7}\n')
-    columns = 'columns="a b", v varchar'
-    assert f"-r '{columns}'" in dray("copy", source, "quoted.csv").stderr
-    assert "quotes" not in dray("copy", source, "plain.csv", "-r", columns).stderr
-    assert Path("plain.csv").read_text() == "a b,v\n" + "1,abc\n" * 30_000 + "2,7\n"
+STEPS = [[], ["--select", "id, v as w"], ["--sql", "select id, v as w from input order by id"]]
+
+
+@pytest.mark.parametrize("steps", STEPS)
+def test_a_mixed_key_is_plain_text_in_a_text_file(dray, steps):
+    dray("copy", save("in.jsonl", MIXED), "out.csv", "-w", "header=false", *steps)
+    assert Path("out.csv").read_text() == '1,abc\n2,7\n3,\n4,"[""x""]"\n'
+
+
+def test_each_target_takes_a_mixed_key_in_its_own_way(dray):
+    save("in.jsonl", MIXED)
+    dray("run", save("job.yaml", "from: in.jsonl\nto: [out.jsonl, out.tsv]"))
+    assert Path("out.jsonl").read_text() == MIXED
+    assert Path("out.tsv").read_text().splitlines()[1:4] == ["1\tabc", "2\t7", "3\t"]
+
+
+@pytest.mark.parametrize(
+    "numbers", [["1.50", "1.5", "2"], ["1.50", "1e3"], ["1"] * 40_000 + ["1.0"]]
+)
+def test_numbers_keep_their_spelling_as_text(dray, mysql, numbers):
+    save("in.jsonl", "".join(f'{{"v":{number}}}\n' for number in numbers))
+    mysql.sql("create table t (id serial, v varchar(20))")
+    dray("copy", "in.jsonl", mysql.url())
+    assert [row[0] for row in mysql.sql("select v from t order by id")] == numbers
+    dray("copy", "in.jsonl", "out.csv", "--where", "v > 0")
+    assert Path("out.csv").read_text().split() == ["v", *numbers]
 
 
 @pytest.mark.parametrize("source", ["-", "events.log"])

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.hadoop_files import EXTENSIONS
 from support.tables import (
     DAY,
     FIRST_SECOND,
@@ -18,9 +19,10 @@ from support.tables import (
     read,
     write,
 )
+from support.text import reading, writing
 
 UNITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
-TEXT = st.text(max_size=12) | st.text('"\\N,\t\r\n é😀\ufeff', max_size=5)
+TEXT = st.text(max_size=12) | st.text('"\\N,\t\r\n\1\2\3 é😀\ufeff', max_size=5)
 NAMES = st.lists(
     st.text('ab é金,"`.', min_size=1, max_size=4).filter(lambda name: name == name.strip()),
     min_size=1,
@@ -108,14 +110,16 @@ def nested(leaves):
 
 
 @st.composite
-def tables(draw, types):
+def tables(draw, types, names=NAMES, nulls=True):
     """A table, and its `columns` option. Repeating the rows brings in dictionaries and runs."""
     rows = draw(st.integers(1, 8))
     order = draw(st.sampled_from([[*range(rows)], [*range(rows)] * 9, sorted([*range(rows)] * 27)]))
     columns, declared = {}, []
-    for name in draw(NAMES):
+    for name in draw(names):
         kind, sql, values = draw(types)
-        drawn = draw(st.lists(values | st.none(), min_size=rows, max_size=rows))
+        drawn = draw(
+            st.lists(values | st.none() if nulls else values, min_size=rows, max_size=rows)
+        )
         columns[name] = pa.array([drawn[row] for row in order], kind)
         declared.append('"' + name.replace('"', '""') + f'" {sql}')
     return pa.table(columns), "columns=" + ", ".join(declared)
@@ -152,6 +156,58 @@ def test_any_table_survives(dray, extension, examples):
         if typed:
             assert_same(read(middle), table)
         dray("copy", middle, "case/out.arrow", *([] if typed else ["-r", columns]))
+        assert_same(read("case/out.arrow"), table)
+
+    survives()
+
+
+def parts_of(value):
+    if isinstance(value, dict):
+        return list(value.values())
+    return value if isinstance(value, list | tuple) else []
+
+
+def is_blank(value):
+    parts = parts_of(value)
+    return value in ("", b"", []) or (len(parts) == 1 and is_blank(parts[0]))
+
+
+def fits_hive(value):
+    """Hive's text has no spelling for a lone NULL in a list or struct, or a lone empty item."""
+    parts = parts_of(value)
+    lone_blank = isinstance(value, list) and len(parts) == 1 and is_blank(value)
+    return parts != [None] and not lone_blank and all(map(fits_hive, parts))
+
+
+HIVE_TYPES = nested(FLAT | BINARY).map(lambda drawn: (*drawn[:2], drawn[2].filter(fits_hive)))
+# The tables that each holds, and its options for writing and for reading.
+HADOOP_FORMATS = {
+    "hive": (tables(HIVE_TYPES), ["escape=\\"], ["escape=\\", "header=false"]),
+    "sequencefile": (tables(nested(FLAT) | BINARY, st.just(["k", "v"]), nulls=False), [], []),
+}
+
+
+@pytest.mark.parametrize("name", HADOOP_FORMATS)
+@pytest.mark.parametrize("examples", [25, pytest.param(200, marks=pytest.mark.long)])
+def test_any_table_survives_hadoops_formats(dray, name, examples):
+    drawn_tables, write_options, read_options = HADOOP_FORMATS[name]
+
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(drawn_tables, st.integers(1, 50), st.sampled_from(["none", *EXTENSIONS]))
+    def survives(drawn, batch_rows, codec):
+        table, columns = drawn
+        shutil.rmtree("case", ignore_errors=True)
+        Path("case").mkdir()
+        flags = writing([f"format={name}", f"compression={codec}", *write_options])
+        dray("copy", write(table, "case/in.arrow", batch_rows), "case/middle/", *flags)
+        flags = reading([f"format={name}", columns, *read_options])
+        dray("copy", "case/middle/", "case/out.arrow", *flags)
         assert_same(read("case/out.arrow"), table)
 
     survives()

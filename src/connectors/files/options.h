@@ -11,7 +11,7 @@ inline constexpr Option kReadCompression{
     .name = "compression",
     .type = OptionType::choice,
     .help = "How whole files are compressed. Default: what the first bytes or the extension show.",
-    .choices = "none|gzip|bzip2|zstd"};
+    .choices = "none|gzip|bzip2|zstd|snappy|lz4|deflate"};
 
 inline constexpr Option kWriteFormat{
     .name = "format",
@@ -20,10 +20,10 @@ inline constexpr Option kWriteCompression{
     .name = "compression",
     .type = OptionType::choice,
     .help =
-        "Compresses whole files with gzip, bzip2 or zstd, or chooses the codec inside a format "
-        "that "
-        "has its own. Default: what the extension names, else the format's own default, else none.",
-    .choices = "none|gzip|bzip2|zstd|snappy|lz4"};
+        "Compresses whole files (snappy, lz4 and deflate as Hadoop does), or chooses the codec "
+        "inside a format that has its own. Default: what the extension names, else the format's "
+        "own default, else none.",
+    .choices = "none|gzip|bzip2|zstd|snappy|lz4|deflate"};
 inline constexpr Option kRoute{
     .name = "route",
     .help = "A SQL expression that gives each row's file name inside the target folder."};

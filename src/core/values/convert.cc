@@ -144,6 +144,8 @@ Column change_moments(const Column& column, const Type& type, Refusals& refusals
 
 Column to_bytes(const Column& column, const Type& type, Refusals& refusals) {
   const Type& from = column.type;
+  if (from.kind == Kind::json && type.kind == Kind::json) return retyped(column, type);
+  if (from.variant) return retyped(unpack_json(column, type, refusals), type);
   if (from.is_nested() || (type.kind == Kind::json && !from.is_bytes())) {
     refusals = unfit_for_json(column);
     return write_json(column, type, true);

@@ -36,14 +36,15 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "LINE",
     "JSON",
     "BLOB,BINARY,VARBINARY,BYTES,TINYBLOB,MEDIUMBLOB,LONGBLOB",
-    "",
+    "ARRAY",
     "MAP",
     "STRUCT",
 });
 static_assert(kNames.size() == static_cast<std::size_t>(Kind::record) + 1);
 
 constexpr std::string_view kSpace = " \t\r\n";
-constexpr std::string_view kEndsWord = " \t\r\n,()[]";
+constexpr std::string_view kEndsName = " \t\r\n,()[]";
+constexpr std::string_view kEndsWord = " \t\r\n,()[]<>:";
 
 bool has_seconds(Kind kind) { return kind >= Kind::time && kind <= Kind::timestamp; }
 
@@ -86,9 +87,9 @@ class ColumnsParser {
     fail(fmt::format("expected '{}' at {}", letter, at_end() ? "the end" : dray::quoted(text_)));
   }
 
-  std::string_view word() {
+  std::string_view word(std::string_view ends = kEndsWord) {
     at_end();
-    const std::string_view found = text_.substr(0, text_.find_first_of(kEndsWord));
+    const std::string_view found = text_.substr(0, text_.find_first_of(ends));
     text_.remove_prefix(found.size());
     return found;
   }
@@ -100,11 +101,11 @@ class ColumnsParser {
     return false;
   }
 
-  std::string name() {
+  std::string name(std::string_view ends) {
     for (const char quote : {'"', '`'}) {
       if (take(quote)) return quoted_name(quote);
     }
-    const std::string_view found = word();
+    const std::string_view found = word(ends);
     if (found.empty()) fail("a name is missing");
     return std::string(found);
   }
@@ -122,11 +123,13 @@ class ColumnsParser {
     }
   }
 
-  Schema fields(std::size_t depth) {
+  // Hive puts a colon after a member's name.
+  Schema fields(std::size_t depth, bool in_angles = false) {
     Schema schema;
     std::set<std::string> seen;
     do {
-      Field field{.name = name(), .type = {.kind = Kind::untyped}};
+      Field field{.name = name(in_angles ? kEndsWord : kEndsName), .type = {.kind = Kind::untyped}};
+      if (in_angles) take(':');
       if (!seen.insert(lower(field.name)).second) {
         fail(dray::quoted(field.name) + " is listed twice", "give each column its own name");
       }
@@ -162,15 +165,17 @@ class ColumnsParser {
                "boolean, int, bigint, double, decimal(10,2), date, timestamp, varchar and json");
   }
 
-  // Reads what stands in parentheses after the type's name.
-  void arguments(Type& out, std::size_t depth) {
+  // Reads what stands in parentheses, or Hive's angle brackets, after the type's name.
+  void arguments(Type& out, std::size_t depth, char closing) {
     if (out.kind == Kind::decimal) {
       out.precision = number(1, 76, "a decimal's precision");
       if (take(',')) out.scale = number(0, out.precision, "this decimal's scale");
     } else if (has_seconds(out.kind)) {
       out.scale = number(0, 9, "the number of digits after the seconds");
     } else if (out.kind == Kind::record) {
-      out.children = fields(depth + 1);
+      out.children = fields(depth + 1, closing == '>');
+    } else if (out.kind == Kind::list) {
+      out.children = {{"item", type(depth + 1)}};
     } else if (out.kind == Kind::map) {
       Type entry{.kind = Kind::record, .children = {{"key", type(depth + 1), false}}};
       expect(',');
@@ -179,7 +184,7 @@ class ColumnsParser {
     } else {
       number(0, 1 << 30, "a length");
     }
-    expect(')');
+    expect(closing);
   }
 
   Type type(std::size_t depth) {
@@ -190,7 +195,9 @@ class ColumnsParser {
     if (out.kind == Kind::float64) take_words({"precision"});
     check_depth(depth);
     if (take('(')) {
-      arguments(out, depth);
+      arguments(out, depth, ')');
+    } else if (out.is_nested() && take('<')) {
+      arguments(out, depth, '>');
     } else if (out.kind == Kind::decimal || out.is_nested()) {
       fail(dray::quoted(name) + " needs parentheses",
            "write decimal(10,2), map(varchar, int) or struct(a int, b date)");

@@ -124,6 +124,7 @@ void Disguises::add(const Schema& inputs) {
   for (const Field& field : inputs) {
     lines = lines || field.type.kind == Kind::line;
     zero_dates = zero_dates || field.type.zero_dates;
+    if (field.type.kind == Kind::json) (field.type.variant ? variants : documents) = true;
     if (is_opaque(field.type)) opaque.push_back(field.type);
     add(field.type.children);
   }
@@ -135,6 +136,7 @@ Type Disguises::revealed(const Type& type) const {
   }
   Type out = type;
   if (lines && type.kind == Kind::string) out.kind = Kind::line;
+  out.variant = variants && !documents && type.kind == Kind::json;
   out.zero_dates = zero_dates && (type.kind == Kind::date || type.kind == Kind::timestamp);
   for (Field& child : out.children) child.type = revealed(child.type);
   return out;

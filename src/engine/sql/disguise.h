@@ -19,6 +19,8 @@ Column disguised(const Column& column);
 struct Disguises {
   bool lines = false;
   bool zero_dates = false;
+  bool variants = false;
+  bool documents = false;  // JSON that is no variant.
   std::vector<Type> opaque;
 
   void add(const Schema& inputs);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/text.h"
 #include "dray/error.h"
@@ -66,45 +65,17 @@ void refuse_other_json(const text::TextInput& input) {
   }
 }
 
-// For `columns`, inside the shell's single quotes.
-std::string declaration_of(const Key& key) {
-  const std::string& name = key.declared.name;
-  const bool plain = !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-                     std::ranges::all_of(name, [](unsigned char letter) {
-                       return std::isalnum(letter) != 0 || letter == '_';
-                     });
-  std::string text;
-  for (const char letter : name) {
-    if (letter == '"') text += '"';
-    if (letter == '\'') text += "'\\'";
-    text += letter;
-  }
-  if (!plain) text = '"' + text + '"';
-  if (key.quotes_strings()) return text + " varchar";
-  return key.declared.type.kind == Kind::untyped ? text : text + ' ' + name_of(key.declared.type);
-}
-
-// `columns` also picks keys, so the others must be listed too.
-std::string columns_for_plain_text(const Keys& keys, const Key& mixed) {
-  constexpr std::size_t kMostListed = 12;
-  if (keys.all().size() > kMostListed) return fmt::format("..., {}, ...", declaration_of(mixed));
-  std::string columns;
-  for (const Key& key : keys.all()) columns += (columns.empty() ? "" : ", ") + declaration_of(key);
-  return columns;
-}
-
 class JsonlDecoder final : public Decoder {
  public:
   JsonlDecoder(std::shared_ptr<const Input> input, const DecodeContext& context)
       : input_(std::move(input), context),
         picked_(parse_columns(context.options.text(kColumns))),
-        target_columns_(context.target_columns),
         spelling_(spelling_of(context.options)),
         keys_(picked_) {
     refuse_other_json(input_);
     if (context.state) keys_.restore(*context.state);
     if (!context.state || keys_.all().empty()) sample();
-    choose_types();
+    schema_ = keys_.schema();
   }
 
   const Schema& schema() const override { return schema_; }
@@ -113,12 +84,6 @@ class JsonlDecoder final : public Decoder {
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;
     for (const Key& key : keys_.all()) {
-      if (key.quotes_strings()) {
-        notes.push_back(fmt::format(
-            "column {}: it mixes strings with other values, so it is JSON, whose strings keep "
-            "their quotes as text; for plain text, pass -r 'columns={}'",
-            key.declared.name, columns_for_plain_text(keys_, key)));
-      }
       if (key.kinds != 0) continue;
       notes.push_back(
           fmt::format("column {}: the first records have no such key", key.declared.name));
@@ -151,15 +116,10 @@ class JsonlDecoder final : public Decoder {
       }
     }
     workers.drain();
-    choose_types();
-  }
-
- private:
-  void choose_types() {
-    keys_.aim_at(target_columns_);
     schema_ = keys_.schema();
   }
 
+ private:
   Workers::Step survey_apart(const text::Block& block) {
     Keys found(picked_);
     survey(input_, block, found);
@@ -193,7 +153,6 @@ class JsonlDecoder final : public Decoder {
 
   text::TextInput input_;
   Schema picked_;
-  Schema target_columns_;
   Spelling spelling_;
   Keys keys_;
   Schema schema_;

@@ -44,12 +44,13 @@ Type Key::type() const {
   if (seen == 0 || seen == bit_of(JsonKind::string)) return {.kind = Kind::string};
   if (seen == bit_of(JsonKind::boolean)) return {.kind = Kind::boolean};
   if (seen == bit_of(JsonKind::number) && !numbers.type().is_bytes()) return numbers.type();
-  return {.kind = feeds_text ? Kind::string : Kind::json};
+  return {.kind = Kind::json, .variant = true};
 }
 
-bool Key::quotes_strings() const {
-  return declared.type.kind == Kind::untyped && type().kind == Kind::json &&
-         (kinds & bit_of(JsonKind::string)) != 0;
+Type Key::column_type() const {
+  const Type kept = type();
+  const bool respells = kept.kind == Kind::decimal || kept.kind == Kind::float64;
+  return respells && declared.type.kind == Kind::untyped ? Type{.kind = Kind::untyped} : kept;
 }
 
 Keys::Keys(const Schema& picked) : picked_(!picked.empty()) {
@@ -58,7 +59,7 @@ Keys::Keys(const Schema& picked) : picked_(!picked.empty()) {
 
 Schema Keys::schema() const {
   Schema schema;
-  for (const Key& key : keys_) schema.push_back({key.declared.name, key.type()});
+  for (const Key& key : keys_) schema.push_back({key.declared.name, key.column_type()});
   return schema;
 }
 
@@ -79,25 +80,15 @@ void Keys::merge(const Keys& later) {
     Key& ours = position ? keys_[*position] : add(theirs.declared);
     ours.kinds |= theirs.kinds;
     ours.numbers.merge(theirs.numbers);
-    ours.feeds_text |= theirs.feeds_text;
-  }
-}
-
-void Keys::aim_at(const Schema& target_columns) {
-  for (Key& key : keys_) {
-    if (const std::optional<std::size_t> home = find_field(target_columns, key.declared.name)) {
-      const Type& type = target_columns[*home].type;
-      key.feeds_text = type.is_bytes() && type.kind != Kind::json;
-    }
   }
 }
 
 std::string Keys::state() const {
   std::string state = fmt::format("{} ", kStateVersion);
   for (const Key& key : keys_) {
-    state += fmt::format("{} {:d} {} {} {} {} {}", key.kinds, key.feeds_text, key.numbers.signs,
-                         key.numbers.whole_digits, key.numbers.scale, key.declared.name.size(),
-                         key.declared.name);
+    state +=
+        fmt::format("{} {} {} {} {} {}", key.kinds, key.numbers.signs, key.numbers.whole_digits,
+                    key.numbers.scale, key.declared.name.size(), key.declared.name);
   }
   return state;
 }
@@ -109,7 +100,6 @@ void Keys::restore(std::string_view state) {
   Keys saved({});
   while (!state.empty()) {
     const std::size_t kinds = take_number(state);
-    const bool feeds_text = take_number(state) != 0;
     const values::NumberEvidence numbers{take_number(state), take_number(state),
                                          take_number(state)};
     const std::size_t size = take_number(state);
@@ -118,7 +108,6 @@ void Keys::restore(std::string_view state) {
     Key& key = saved.add({std::string(name), {.kind = Kind::untyped}});
     key.kinds = kinds;
     key.numbers = numbers;
-    key.feeds_text = feeds_text;
   }
   merge(saved);
 }

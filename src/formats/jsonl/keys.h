@@ -18,13 +18,12 @@ struct Key {
   Field declared;         // Kind::untyped unless `columns` gave a type.
   std::size_t kinds = 0;  // A bit for each JsonKind.
   values::NumberEvidence numbers;
-  bool feeds_text = false;  // Its target is a column of text or bytes, which wants no JSON quotes.
 
   void observe(const values::JsonValue& value);
   // The type that keeps every value seen.
   Type type() const;
-  // Whether it is JSON that was not asked for, and holds strings.
-  bool quotes_strings() const;
+  // The same, except that numbers which it would respell stay text until a type is needed.
+  Type column_type() const;
 };
 
 // The keys of a source's records, in the order of their first appearance or of `columns`.
@@ -45,7 +44,6 @@ class Keys {
   }
   Key& add(Field declared);
   void merge(const Keys& later);
-  void aim_at(const Schema& target_columns);
 
   std::string state() const;
   void restore(std::string_view state);

@@ -45,7 +45,7 @@ class Gatherer {
       : name_(key.declared.name),
         type_(key.type()),
         declared_(key.declared.type.kind != Kind::untyped),
-        takes_any_kind_(declared_ || (key.feeds_text && type_.kind == Kind::string)),
+        stays_text_(key.column_type().kind == Kind::untyped),
         whole_documents_(type_.kind == Kind::json || type_.is_nested()),
         text_(whole_documents_ ? Type{.kind = Kind::json}
                                : Type{.kind = Kind::untyped, .spelling = spelling}) {
@@ -56,7 +56,7 @@ class Gatherer {
   void add(std::size_t row, const values::JsonValue& value) {
     if (!whole_documents_) {
       if (value.kind == JsonKind::null) return;
-      if (value.kind != expected_ && !takes_any_kind_) throw Restart();
+      if (value.kind != expected_ && !declared_) throw Restart();
     }
     fill(row);
     text_.append_bytes(whole_documents_ ? value.raw : value.text);
@@ -65,11 +65,13 @@ class Gatherer {
   // Adds a reject for each value that is not of the declared type.
   Column finish(Batch& batch) {
     fill(batch.rows());
-    const Column text = text_.finish();
+    Column text = text_.finish();
     if (!declared_) {
       std::optional<Column> converted = convert_as_guessed(text, type_);
       if (!converted) throw Restart();
-      return std::move(*converted);
+      if (!stays_text_) return std::move(*converted);
+      text.type.spelling = {};
+      return text;
     }
     std::vector<Fault> faults;
     Column converted = convert(text, type_, faults);
@@ -91,7 +93,7 @@ class Gatherer {
   std::string name_;
   Type type_;
   bool declared_;
-  bool takes_any_kind_;
+  bool stays_text_;
   bool whole_documents_;
   JsonKind expected_ = JsonKind::number;
   ColumnBuilder text_;

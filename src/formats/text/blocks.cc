@@ -4,48 +4,16 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "core/text.h"
 #include "dray/error.h"
+#include "formats/streams.h"
 
 namespace dray::text {
 namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{64} << 10;
-// A larger split does not keep its bytes.
-constexpr std::size_t kLargestBlock = std::size_t{32} << 20;
-
-void append_from(InputStream& stream, std::size_t size, Bytes& bytes) {
-  const std::size_t got = stream.read(bytes.room(size), size);
-  bytes.resize(bytes.size() + got);
-}
-
-void discard(InputStream& stream, std::uint64_t size) {
-  for (Bytes scrap; size > 0; size -= scrap.size()) {
-    scrap.clear();
-    append_from(stream, std::min<std::uint64_t>(size, kChunkBytes), scrap);
-    if (scrap.empty()) return;
-  }
-}
-
-class RangeStream final : public InputStream {
- public:
-  RangeStream(std::shared_ptr<const RandomAccessFile> file, std::uint64_t start, std::uint64_t size)
-      : file_(std::move(file)), at_(start), end_(start + size) {}
-
-  std::size_t read(char* into, std::size_t size) override {
-    size = std::min<std::uint64_t>(size, end_ - at_);
-    if (size > 0) file_->read_at(std::exchange(at_, at_ + size), into, size);
-    return size;
-  }
-
- private:
-  std::shared_ptr<const RandomAccessFile> file_;
-  std::uint64_t at_;
-  std::uint64_t end_;
-};
 
 class CountingStream final : public InputStream {
  public:
@@ -158,7 +126,7 @@ class BlockSplitter final : public Splitter {
   BlockSplitter(const TextInput& text, const Input& input, const Syntax& syntax, Position start,
                 std::size_t split_bytes, bool seekable)
       : seekable_(seekable),
-        least_bytes_(seekable && split_bytes > kLargestBlock ? split_bytes : 0) {
+        least_bytes_(seekable && split_bytes > kLargestKeptSplit ? split_bytes : 0) {
     std::unique_ptr<InputStream> stream = std::make_unique<CountingStream>(input.stream(), weight_);
     discard(*stream, text.charset().mark.size());
     if (!text.charset().is_utf8()) {
@@ -166,7 +134,7 @@ class BlockSplitter final : public Splitter {
     }
     discard(*stream, start.offset);
     const std::size_t block_bytes =
-        least_bytes_ > 0 ? text.settings().batch_bytes : std::min(split_bytes, kLargestBlock);
+        least_bytes_ > 0 ? text.settings().batch_bytes : std::min(split_bytes, kLargestKeptSplit);
     blocks_ = std::make_unique<Cutter>(text, std::move(stream), syntax, start, block_bytes);
   }
 
@@ -179,7 +147,7 @@ class BlockSplitter final : public Splitter {
       if (!block) break;
       size += block->text.size();
     }
-    return Split{.where = fmt::format("{} {} {}", first->start.offset, first->start.line, size),
+    return Split{.where = Extent{first->start.offset, first->start.line, size}.text(),
                  .bytes = size == first->text.size() ? std::move(first->text) : Buffer(),
                  .needs_bytes = !seekable_,
                  .weight = std::exchange(weight_, 0)};
@@ -226,21 +194,12 @@ std::unique_ptr<Splitter> TextInput::split(const Syntax& syntax, Position start,
 }
 
 std::unique_ptr<BlockReader> TextInput::open(const Syntax& syntax, const Split& split) const {
-  Position start;
-  std::uint64_t size = 0;
-  const char* at = split.where.data();
-  const char* const end = at + split.where.size();
-  for (std::uint64_t* number : {&start.offset, &start.line, &size}) {
-    at = std::min(std::from_chars(at, end, *number).ptr + 1, end);
-  }
-  if (size == 0 || (split.bytes.empty() && split.needs_bytes)) {
-    throw Error(Code::internal, name(), "a split lacks its place or its bytes");
-  }
+  const Extent extent = Extent::of(split, name());
+  const Position start{extent.offset, extent.number};
   if (!split.bytes.empty()) return std::make_unique<OneBlock>(Block{split.bytes, start});
-  auto range =
-      std::make_unique<RangeStream>(input_->file(), charset_.mark.size() + start.offset, size);
+  auto range = read_range(input_->file(), charset_.mark.size() + start.offset, extent.size);
   return std::make_unique<Cutter>(*this, std::move(range), syntax, start,
-                                  std::min(settings_.batch_bytes, kLargestBlock));
+                                  std::min(settings_.batch_bytes, kLargestKeptSplit));
 }
 
 std::string TextInput::where(std::uint64_t line) const {

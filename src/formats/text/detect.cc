@@ -39,7 +39,8 @@ class Detector {
         context_(&context),
         options_(&context.options),
         precedent_(Precedent::load(context.state.value_or(""))),
-        part_(is_part(input.name())),
+        hive_(dialect.is_hive()),
+        part_(hive_ || is_part(input.name())),
         layout_{.dialect = std::move(dialect), .spelling = spelling_of(context.options)} {
     if (options_->has(kColumns)) declared_ = parse_columns(options_->text(kColumns));
     if (precedent_) syntax().delimiter = precedent_->delimiter;
@@ -48,6 +49,9 @@ class Detector {
 
   Detection run(bool guesses_delimiter) && {
     if (guesses_delimiter && !is_called_delimited()) check_is_not_json(*input_);
+    if (hive_ && !is_called_delimited()) {
+      notes_.emplace_back("the format is hive, as byte 1 separates the fields");
+    }
     if (!may_hold_bytes() && !part_ && !options_->has(kHeader)) {
       check_is_text(*input_, syntax().delimiter);
     }
@@ -58,10 +62,10 @@ class Detector {
     if (open && !told && guesses_delimiter) guess();
     take_sample();
     read_header();
-    if (!options_->has(kTrim)) drop_spaces();
+    if (!options_->has(kTrim) && !hive_) drop_spaces();
     settle_columns();
     if (open && !guesses_delimiter && layout_.fields == 1) mention_other_delimiter();
-    settle_empty_rows();
+    if (!hive_) settle_empty_rows();
     settled_.delimiter = syntax().delimiter;
     settled_.columns = layout_.schema.size();
     std::string state = layout_.schema.empty() ? "" : settled_.save();
@@ -88,6 +92,7 @@ class Detector {
     }
     named_as_table_ = extension == "csv" || extension == "tsv" || extension == "tab";
     clues_.has_columns = !declared_.empty();
+    clues_.only_by_names = hive_;
     clues_.usual = named_as_table_ && !part_;
     clues_.may_have_title = !options_->has(kSkip) && !part_;
     clues_.null = layout_.dialect.null.value_or("");
@@ -346,7 +351,8 @@ class Detector {
   const DecodeContext* context_;
   const Options* options_;
   std::optional<Precedent> precedent_;
-  bool part_;
+  bool hive_;
+  bool part_;  // A program wrote it, so it has none of the traits that people give files.
   bool named_as_table_ = false;
   Schema declared_;
   HeaderClues clues_;

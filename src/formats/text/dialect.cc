@@ -20,23 +20,6 @@ namespace {
               fmt::format("{} {}", dray::quoted(value), problem), std::move(hint));
 }
 
-// Reads the names and codes of characters that are awkward to type.
-std::string characters_of(const std::string& given) {
-  using Name = std::pair<std::string_view, std::string_view>;
-  for (const auto& [name, text] : {Name{"tab", "\t"}, Name{"\\t", "\t"}, Name{"space", " "},
-                                   Name{"comma", ","}, Name{"semicolon", ";"}, Name{"pipe", "|"},
-                                   Name{"\\n", "\n"}, Name{"\\r", "\r"}, Name{"\\\\", "\\"}}) {
-    if (lower(given) == name) return std::string(text);
-  }
-  if (given.size() < 2 || given[0] != '\\') return given;
-  const bool hex = given[1] == 'x' || given[1] == 'u';
-  const char* const end = given.data() + given.size();
-  unsigned code = 0;
-  const auto [rest, error] = std::from_chars(given.data() + (hex ? 2 : 1), end, code, hex ? 16 : 8);
-  if (error != std::errc() || rest != end || code >= 0x80) return given;
-  return {static_cast<char>(code)};
-}
-
 std::optional<char> character_of(const Options& options, const Option& option) {
   const std::string text = characters_of(options.text(option));
   if (text.empty() || lower(text) == "none") return std::nullopt;
@@ -59,6 +42,24 @@ std::size_t space_length(const Has& has) {
 }
 
 }  // namespace
+
+std::string characters_of(const std::string& given) {
+  using Name = std::pair<std::string_view, std::string_view>;
+  for (const auto& [name, text] : {Name{"tab", "\t"}, Name{"\\t", "\t"}, Name{"space", " "},
+                                   Name{"comma", ","}, Name{"semicolon", ";"}, Name{"pipe", "|"},
+                                   Name{"\\n", "\n"}, Name{"\\r", "\r"}, Name{"\\\\", "\\"}}) {
+    if (lower(given) == name) return std::string(text);
+  }
+  if (given.size() < 2 || given[0] != '\\') return given;
+  const bool hex = given[1] == 'x' || given[1] == 'u';
+  const char* const end = given.data() + given.size();
+  unsigned code = 0;
+  const auto [rest, error] = std::from_chars(given.data() + (hex ? 2 : 1), end, code, hex ? 16 : 8);
+  if (error != std::errc() || rest != end || code >= 0x80) return given;
+  return {static_cast<char>(code)};
+}
+
+Type plain_type(const Type& type) { return type.variant ? Type{.kind = Kind::string} : type; }
 
 bool allows_delimiter(const Dialect& dialect, std::string_view delimiter) {
   const bool in_null = dialect.null && dialect.null->find(delimiter) != std::string::npos;
@@ -92,6 +93,14 @@ Dialect dialect_of(const Options& options, std::string_view delimiter) {
   if (!allows_delimiter(dialect, syntax.delimiter)) {
     refuse(kDelimiter, syntax.delimiter, "clashes with a line end, or with quote, escape or null");
   }
+  if (options.has(kReplaceDelimiters)) {
+    const std::string replacement = characters_of(options.text(kReplaceDelimiters));
+    if (!is_utf8(replacement) || replacement.find_first_of("\r\n") != std::string::npos ||
+        replacement.find(syntax.delimiter) != std::string::npos) {
+      refuse(kReplaceDelimiters, replacement, "is not UTF-8 text without delimiter or line end");
+    }
+    dialect.replacement = replacement;
+  }
   return dialect;
 }
 
@@ -115,6 +124,11 @@ std::string_view without_padding(std::string_view text) {
     text.remove_suffix(length);
   }
   return text;
+}
+
+bool begins_with_mark(std::string_view value) {
+  return value.starts_with("\xEF\xBB\xBF") || value.starts_with("\xFF\xFE") ||
+         value.starts_with("\xFE\xFF") || value.starts_with(std::string_view("\0\0\xFE\xFF", 4));
 }
 
 bool is_numeric(std::string_view text) {

@@ -64,6 +64,11 @@ inline constexpr Option kDecimalSeparator{.name = "decimal_separator",
                                           .fallback = ".",
                                           .help = "What stands before a number's fraction.",
                                           .choices = ".|,"};
+inline constexpr Option kReplaceDelimiters{
+    .name = "replace_delimiters",
+    .help =
+        "Text to write in place of each delimiter, CR and LF inside a value; empty drops them. "
+        "Default: values are not changed."};
 inline constexpr Option kLineEnd{.name = "line_end",
                                  .type = OptionType::choice,
                                  .fallback = "lf",
@@ -77,15 +82,24 @@ inline constexpr std::string_view kUsualDelimiters = "\t,;|";
 // How a format spells fields and records, for both its reader and its writer.
 struct Dialect {
   Syntax syntax;
-  std::optional<std::string> null;  // Unset where there are no NULLs.
-  bool null_is_explicit = false;    // So a value that equals it is written as it is.
+  std::optional<std::string> null;         // Unset where there are no NULLs.
+  bool null_is_explicit = false;           // So a value that equals it is written as it is.
+  std::optional<std::string> replacement;  // See kReplaceDelimiters.
+  std::string nested_separators;           // In Hive's text only: one for each level.
 
   bool is_delimited() const { return !syntax.delimiter.empty(); }
+  bool is_hive() const { return !nested_separators.empty(); }
 };
 
 // `delimiter` is the format's own. These throw Code::usage.
 Dialect dialect_of(const Options& options, std::string_view delimiter);
 Spelling spelling_of(const Options& options);
+
+// Reads the names and codes of characters that are awkward to type.
+std::string characters_of(const std::string& given);
+
+// The type in which text holds a column.
+Type plain_type(const Type& type);
 
 // Whether the dialect's other characters leave room for this delimiter.
 bool allows_delimiter(const Dialect& dialect, std::string_view delimiter);
@@ -100,6 +114,9 @@ std::string_view without_padding(std::string_view text);
 inline bool may_begin_padding(char byte) {
   return static_cast<unsigned char>(byte) <= ' ' || byte == '\xC2' || byte == '\xE3';
 }
+
+// Whether a file that began with this would seem to have a byte-order mark.
+bool begins_with_mark(std::string_view value);
 
 // Whether the text has the shape of a number, a date or a time, however it is spelled.
 bool is_numeric(std::string_view text);

@@ -4,6 +4,7 @@
 
 #include "dray/error.h"
 #include "formats/text/detect.h"
+#include "formats/text/hive_dialect.h"
 #include "formats/text/writer.h"
 
 namespace dray {
@@ -45,7 +46,8 @@ Format delimited_format(std::string_view delimiter, bool guesses_delimiter) {
                                                 &kNull,      &kEncoding, &kTimeZone};
   format.read_options.insert(format.read_options.end(),
                              {&kColumns, &kSkip, &kTrim, &kDateFormat, &kDecimalSeparator});
-  format.write_options.push_back(&kLineEnd);
+  format.write_options.insert(format.write_options.end(), {&kLineEnd, &kReplaceDelimiters});
+  format.stored_type = plain_type;
   format.decode = [=](std::shared_ptr<const Input> bytes, const DecodeContext& context) {
     Dialect dialect = dialect_of(context.options, delimiter);
     TextInput input(std::move(bytes), context);
@@ -77,11 +79,43 @@ Format tsv_format() {
   return format;
 }
 
+Format hive_format() {
+  using namespace text;
+  Format format{
+      .name = "hive",
+      .summary = "Hive's text tables: no quotes, byte 1 between fields, and \\N for NULL.",
+      .stored_type = plain_type,
+      .resembles = hive::resembles};
+  format.read_options = format.write_options = {&hive::kDelimiter,
+                                                &hive::kCollectionDelimiter,
+                                                &hive::kMapKeyDelimiter,
+                                                &hive::kEscape,
+                                                &hive::kHeader,
+                                                &hive::kNull,
+                                                &kEncoding,
+                                                &kTimeZone};
+  format.read_options.insert(format.read_options.end(), {&kColumns, &kSkip, &kDateFormat});
+  format.write_options.insert(format.write_options.end(), {&kLineEnd, &kReplaceDelimiters});
+  format.decode = [](std::shared_ptr<const Input> bytes, const DecodeContext& context) {
+    TextInput input(std::move(bytes), context);
+    Detection detection = detect_table(input, context, hive::dialect_of(context.options), false);
+    hive::check_nesting(detection.layout.dialect, detection.layout.schema);
+    return std::make_unique<TextDecoder>(std::move(input), std::move(detection));
+  };
+  format.encode = [](const EncodeContext& context) {
+    const Dialect dialect = hive::dialect_of(context.options);
+    hive::check_nesting(dialect, context.schema);
+    return make_encoder(context, dialect);
+  };
+  return format;
+}
+
 Format lines_format() {
   Format format{.name = "lines",
                 .summary = "One text column, line; blank lines and any bytes pass through.",
                 .read_options = {&text::kEncoding, &text::kSkip},
-                .write_options = {&text::kEncoding, &text::kLineEnd, &text::kTimeZone}};
+                .write_options = {&text::kEncoding, &text::kLineEnd, &text::kTimeZone},
+                .stored_type = text::plain_type};
   format.decode = [](std::shared_ptr<const Input> bytes, const DecodeContext& context) {
     text::TextInput input(std::move(bytes), context);
     text::Detection detection = text::detect_lines(input, context);

@@ -6,6 +6,7 @@ namespace dray {
 
 Format csv_format();
 Format tsv_format();
+Format hive_format();
 Format lines_format();
 
 }  // namespace dray

@@ -158,6 +158,7 @@ Header find_header(const TextInput& input, const Sample& sample, const HeaderClu
   const std::size_t index = full > 0 && lies_below_title(rows, full, clues) ? full : 0;
   if (clues.must_agree) check_agrees(input, rows.subspan(index), clues);
   if (clues.given) return {*clues.given ? std::optional(index) : std::nullopt};
+  if (clues.only_by_names && !clues.names.fill(rows[index])) return {};
 
   const SampleRow& row = rows[index];
   Evidence evidence = evidence_for(rows.subspan(index), clues);

@@ -19,6 +19,7 @@ struct HeaderClues {
   bool must_agree = false;    // Only the first file gave it, so this one may show otherwise.
   bool has_columns = false;
   bool usual = false;  // The file's name says that it has one.
+  bool only_by_names = false;
   bool may_have_title = true;
   std::string null;
 };

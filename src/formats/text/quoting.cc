@@ -6,46 +6,12 @@
 
 #include "core/text.h"
 #include "dray/error.h"
+#include "dray/values.h"
+#include "formats/text/breaks.h"
+#include "formats/text/special_rows.h"
 
 namespace dray::text {
 namespace {
-
-std::string_view all_values(const Column& text) {
-  if (text.rows == 0) return {};
-  return {text.values.data() + text.offset(0), text.offset(text.rows) - text.offset(0)};
-}
-
-// Tells, for rising rows, which values hold one of some bytes.
-class SpecialRows {
- public:
-  SpecialRows(const Column& text, std::string_view bytes, InstructionSet set)
-      : text_(&text),
-        base_(text.rows == 0 ? 0 : text.offset(0)),
-        finder_(all_values(text), bytes, set),
-        next_(finder_.next(0)),
-        any_(next_ < all_values(text).size()) {}
-
-  bool any() const { return any_; }
-  // Must be asked of every row in turn.
-  bool holds(std::size_t row) {
-    const std::size_t end = text_->offset(row + 1) - base_;
-    if (next_ >= end) return false;
-    next_ = finder_.next(end);
-    return true;
-  }
-
- private:
-  const Column* text_;
-  std::size_t base_;
-  ByteFinder finder_;
-  std::size_t next_;
-  bool any_;
-};
-
-bool begins_with_mark(std::string_view value) {
-  return value.starts_with("\xEF\xBB\xBF") || value.starts_with("\xFF\xFE") ||
-         value.starts_with("\xFE\xFF") || value.starts_with(std::string_view("\0\0\xFE\xFF", 4));
-}
 
 // After the mark of UTF-16, a zero makes that of UTF-32.
 bool may_read_as_mark(std::string_view value) {
@@ -82,8 +48,10 @@ void append_doubled(std::string_view value, char quote, Bytes& out) {
 
 }  // namespace
 
-Quoter::Quoter(Dialect dialect, std::size_t width, bool has_header, bool crlf, InstructionSet set)
+Quoter::Quoter(Dialect dialect, Spelling spelling, std::size_t width, bool has_header, bool crlf,
+               InstructionSet set)
     : dialect_(std::move(dialect)),
+      spelling_(std::move(spelling)),
       has_header_(has_header),
       crlf_(crlf),
       blank_misleads_(width > 1 && without_padding(dialect_.syntax.delimiter).empty()),
@@ -146,8 +114,19 @@ void Quoter::append_protected(std::string_view value, Bytes& out) const {
   if (syntax.quote) out.append_value(*syntax.quote);
 }
 
-void Quoter::check(std::span<const Column> texts, std::vector<Fault>& faults) const {
-  for (std::size_t i = 0; i < texts.size(); ++i) check_column(texts[i], i, faults);
+Column Quoter::text_of(const Column& column) const {
+  Column text = to_text(column, spelling_);
+  if (!dialect_.replacement || column.type.width() > 0) return text;
+  return Breaks(dialect_.syntax.delimiter, set_).replaced(text, *dialect_.replacement);
+}
+
+void Quoter::check(const Batch& batch, std::vector<Fault>& faults) const {
+  if (dialect_.syntax.quote) return;
+  std::vector<Column> texts;
+  for (const Column& column : batch.columns) {
+    texts.push_back(text_of(column));
+    check_column(texts.back(), texts.size() - 1, faults);
+  }
   for (std::size_t row = 0; blank_misleads_ && row < texts.front().rows; ++row) {
     const auto is_blank = [&](const Column& text) {
       return text.is_null(row) ? dialect_.null->empty() : without_padding(text.text(row)).empty();
@@ -185,13 +164,14 @@ void Quoter::check_column(const Column& text, std::size_t index, std::vector<Fau
   }
 }
 
-Column Quoter::fields_of(const Column& text, std::size_t index, bool is_text) const {
+Column Quoter::fields_of(const Column& column, std::size_t index) const {
+  Column text = text_of(column);
   if (!dialect_.is_delimited()) return text;
   const Syntax& syntax = dialect_.syntax;
   const std::string_view null = *dialect_.null;
   const bool protects = syntax.quote || syntax.escape;
   SpecialRows special(text, protects ? specials_ : "", set_);
-  const bool doubtful = is_text && syntax.quote && may_mislead(text, index);
+  const bool doubtful = column.type.is_bytes() && syntax.quote && may_mislead(text, index);
   const auto is_misleading = [&](std::size_t row) {
     return doubtful && misleads(text.text(row), index) && !text.is_null(row);
   };

@@ -1,36 +1,29 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "dray/batch.h"
 #include "formats/text/dialect.h"
+#include "formats/text/speller.h"
 
 namespace dray::text {
 
-// Turns values into fields that read back as those values. Thread-safe.
-class Quoter {
+// Spells csv, tsv and lines.
+class Quoter final : public Speller {
  public:
   // `width` is the number of columns.
-  Quoter(Dialect dialect, std::size_t width, bool has_header, bool crlf, InstructionSet set);
+  Quoter(Dialect dialect, Spelling spelling, std::size_t width, bool has_header, bool crlf,
+         InstructionSet set);
 
-  const Dialect& dialect() const { return dialect_; }
-
-  // Whether some values cannot be written, so that check() is needed.
-  bool may_refuse() const { return !dialect_.syntax.quote; }
-  // Takes all the columns, from to_text().
-  void check(std::span<const Column> texts, std::vector<Fault>& faults) const;
-  // For column number `index`, from to_text(); `is_text` says that it was text before. Returns it
-  // as it is where every value stands for itself. The result's validity means nothing.
-  Column fields_of(const Column& text, std::size_t index, bool is_text) const;
-
-  // Throws Code::usage for a name that cannot be written.
-  void append_name(std::string_view name, Bytes& out) const;
+  void check(const Batch& batch, std::vector<Fault>& faults) const override;
+  Column fields_of(const Column& column, std::size_t index) const override;
+  void append_name(std::string_view name, Bytes& out) const override;
 
  private:
+  Column text_of(const Column& column) const;
   // Whether a value with a byte of `specials_` would end its field or record early.
   bool breaks_field(std::string_view value) const;
   // Whether a value without one would be read as something else.
@@ -41,6 +34,7 @@ class Quoter {
   void append_protected(std::string_view value, Bytes& out) const;
 
   Dialect dialect_;
+  Spelling spelling_;
   bool has_header_;
   bool crlf_;
   bool blank_misleads_;

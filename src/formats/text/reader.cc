@@ -10,6 +10,7 @@
 #include "dray/error.h"
 #include "dray/values.h"
 #include "formats/text/gather.h"
+#include "formats/text/hive_values.h"
 #include "formats/text/record.h"
 
 namespace dray::text {
@@ -113,8 +114,7 @@ class TextReader final : public Reader {
     Batch batch;
     batch.origin = std::make_shared<TextOrigin>(input_->name(), *syntax_, text, record_, line_);
     select_rows(text.view(), batch);
-    const Rows rows{text.view(), &tokens_, {firsts_.data(), batch.rows()}, layout_->fields};
-    batch.columns = gather(rows, columns_, layout_->dialect, set_);
+    batch.columns = gather_fields(text.view(), batch.rows());
     assign_types(batch);
 
     text_ = text_.slice(text.size(), text_.size() - text.size());
@@ -123,6 +123,18 @@ class TextReader final : public Reader {
     line_ += spans_lines ? last_boundary(text.view(), {.newline = syntax_->newline}, set_).lines
                          : tokens_.newlines.size();
     return batch;
+  }
+
+  std::vector<Column> gather_fields(std::string_view text, std::size_t count) const {
+    // Hive's escapes stay until a nested value has been taken apart.
+    Tokens tokens = tokens_;
+    Dialect dialect = layout_->dialect;
+    if (dialect.is_hive()) {
+      tokens.has_quotes = false;
+      dialect.syntax.escape.reset();
+    }
+    const Rows rows{text, &tokens, {firsts_.data(), count}, layout_->fields};
+    return gather(rows, columns_, dialect, set_);
   }
 
   // Only a record that the scan casts doubt on is looked at closely.
@@ -166,6 +178,7 @@ class TextReader final : public Reader {
     const std::string_view text = record.text();
     if (layout_->fields == 1) return false;
     if (text.empty()) return true;
+    if (layout_->dialect.is_hive() && record.size() == layout_->fields) return false;
     if (!may_be_blank_[static_cast<std::uint8_t>(text[0])]) return false;
     if (layout_->skips_empty_rows && record.is_empty_from(0)) return true;
     const bool all_null = record.size() == layout_->fields && record.has_only_delimiters();
@@ -223,6 +236,7 @@ class TextReader final : public Reader {
       reject.column = name_of_field(i);
       if (!transcoded) {
         reject.reason = dray::quoted(record.field(i)) + " is not UTF-8";
+        if (layout_->dialect.is_hive()) return reject;
         reject.hint += "; for binary data, give the column the type blob in -r columns=";
       }
       return reject;
@@ -236,7 +250,10 @@ class TextReader final : public Reader {
     if (holds_columns && (record.size() == layout_->fields || syntax_->padded)) return std::nullopt;
     Reject reject{.reason = fmt::format("the record has {}, not {}",
                                         counted(record.size(), "field"), layout_->fields)};
-    if (holds_columns) {
+    if (layout_->dialect.is_hive()) {
+      reject.hint =
+          "a value may hold a delimiter or line end; if it is escaped, give -r 'escape=\\'";
+    } else if (holds_columns) {
       reject.hint = "-r trim=true ignores delimiters at the end of a line";
     } else if (record.size() == layout_->fields) {
       reject.reason = fmt::format("the record has a value past its {}", counted(columns, "column"));
@@ -257,24 +274,29 @@ class TextReader final : public Reader {
     return reject;
   }
 
+  Column typed(Column column, const Type& type, std::vector<Fault>& faults) const {
+    if (layout_->dialect.is_hive()) {
+      column = hive::read_fields(column, type, layout_->dialect, layout_->spelling, faults);
+    } else {
+      column.type = {.kind = Kind::untyped, .spelling = layout_->spelling};
+    }
+    if (type.kind != Kind::untyped && !takes_any_bytes(type)) return convert(column, type, faults);
+    column.type = type;
+    return column;
+  }
+
   void assign_types(Batch& batch) const {
     std::vector<Reject> rejects;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Field& field = layout_->schema[columns_[i]];
-      Column& column = batch.columns[i];
-      if (field.type.kind == Kind::untyped || takes_any_bytes(field.type)) {
-        column.type = field.type;
-        continue;
-      }
-      column.type = {.kind = Kind::untyped, .spelling = layout_->spelling};
       std::vector<Fault> faults;
-      Column converted = convert(column, field.type, faults);
+      const Column fields = std::move(batch.columns[i]);
+      batch.columns[i] = typed(fields, field.type, faults);
       for (Fault& fault : faults) {
         rejects.push_back({batch.places[fault.row], field.name,
-                           dray::quoted(column.text(fault.row)) + ' ' + fault.reason,
+                           dray::quoted(fields.text(fault.row)) + ' ' + fault.reason,
                            std::move(fault.hint)});
       }
-      column = std::move(converted);
     }
     if (!rejects.empty()) reject_rows(batch, rejects);
   }

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "dray/error.h"
-#include "dray/values.h"
 #include "formats/text/charset.h"
+#include "formats/text/hive_speller.h"
 #include "formats/text/quoting.h"
 #include "formats/text/reader.h"
 
@@ -56,18 +56,24 @@ void join(std::span<const Fields> columns, std::size_t rows, char* to) {
   }
 }
 
+std::unique_ptr<Speller> speller_for(const EncodeContext& context, const Dialect& dialect,
+                                     bool has_header, bool crlf, InstructionSet set) {
+  const Spelling spelling = spelling_of(context.options);
+  if (dialect.is_hive()) return hive::make_speller(dialect, spelling, has_header, set);
+  return std::make_unique<Quoter>(dialect, spelling, context.schema.size(), has_header, crlf, set);
+}
+
 class TextEncoder final : public Encoder {
  public:
-  TextEncoder(const EncodeContext& context, Dialect dialect, bool has_header, InstructionSet set)
-      : line_end_(context.options.choice(kLineEnd) == "crlf" ? "\r\n" : "\n"),
-        quoter_(std::move(dialect), context.schema.size(), has_header, line_end_.size() > 1, set),
+  TextEncoder(const EncodeContext& context, const Dialect& own, bool has_header, InstructionSet set)
+      : delimiter_(own.syntax.delimiter),
+        line_end_(context.options.choice(kLineEnd) == "crlf" ? "\r\n" : "\n"),
+        speller_(speller_for(context, own, has_header, line_end_.size() > 1, set)),
         charset_(Charset::to_write(context.options)),
-        spelling_(spelling_of(context.options)),
         set_(set) {
-    const Dialect& own = quoter_.dialect();
     Bytes header;
     for (std::size_t i = 0; has_header && i < context.schema.size(); ++i) {
-      quoter_.append_name(context.schema[i].name, header);
+      speller_->append_name(context.schema[i].name, header);
       header.append(i + 1 < context.schema.size() ? own.syntax.delimiter : line_end_);
     }
     const std::string symbols = fmt::format("{}{}{}", own.syntax.delimiter, own.null.value_or(""),
@@ -82,16 +88,13 @@ class TextEncoder final : public Encoder {
   }
 
   void check(const Batch& batch, std::vector<Fault>& faults) const override {
-    if (batch.rows() == 0 || (charset_.is_utf8() && !quoter_.may_refuse())) return;
+    if (batch.rows() == 0) return;
     const std::size_t before = faults.size();
-    std::vector<Column> texts;
-    for (const Column& column : batch.columns) {
-      texts.push_back(to_text(column, spelling_));
-      if (!charset_.is_utf8() && column.type.width() == 0) {
-        check_characters(texts.back(), texts.size() - 1, faults);
-      }
+    for (std::size_t i = 0; !charset_.is_utf8() && i < batch.columns.size(); ++i) {
+      const Column& column = batch.columns[i];
+      if (column.type.width() == 0) check_characters(speller_->fields_of(column, i), i, faults);
     }
-    if (quoter_.may_refuse()) quoter_.check(texts, faults);
+    speller_->check(batch, faults);
     std::ranges::stable_sort(std::span(faults).subspan(before), {}, &Fault::row);
   }
 
@@ -127,9 +130,8 @@ class TextEncoder final : public Encoder {
     std::vector<Fields> columns(width);
     std::size_t size = 0;
     for (std::size_t i = 0; i < width; ++i) {
-      const Column& column = batch.columns[i];
-      owners[i] = quoter_.fields_of(to_text(column, spelling_), i, column.type.is_bytes());
-      const std::string& separator = i + 1 < width ? quoter_.dialect().syntax.delimiter : line_end_;
+      owners[i] = speller_->fields_of(batch.columns[i], i);
+      const std::string& separator = i + 1 < width ? delimiter_ : line_end_;
       columns[i] = {
           owners[i].values.data(), owners[i].offsets.as<std::int32_t>(), {}, separator.size()};
       std::ranges::copy(separator, columns[i].separator.begin());
@@ -149,22 +151,22 @@ class TextEncoder final : public Encoder {
     return bytes.finish();
   }
 
+  std::string delimiter_;
   std::string line_end_;
-  Quoter quoter_;
+  std::unique_ptr<Speller> speller_;
   Charset charset_;
-  Spelling spelling_;
   InstructionSet set_;
   Buffer header_;
 };
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_encoder(const EncodeContext& context, Dialect dialect,
+std::unique_ptr<Encoder> make_encoder(const EncodeContext& context, const Dialect& dialect,
                                       InstructionSet set) {
   const Options& options = context.options;
-  const bool has_header =
-      dialect.is_delimited() && (options.has(kHeader) ? options.flag(kHeader) : context.whole);
-  return std::make_unique<TextEncoder>(context, std::move(dialect), has_header, set);
+  const bool usual = context.whole && dialect.is_delimited() && !dialect.is_hive();
+  const bool has_header = options.has(kHeader) ? options.flag(kHeader) : usual;
+  return std::make_unique<TextEncoder>(context, dialect, has_header, set);
 }
 
 }  // namespace dray::text

@@ -7,7 +7,7 @@
 
 namespace dray::text {
 
-std::unique_ptr<Encoder> make_encoder(const EncodeContext& context, Dialect dialect,
+std::unique_ptr<Encoder> make_encoder(const EncodeContext& context, const Dialect& dialect,
                                       InstructionSet set = best_instructions());
 
 }  // namespace dray::text

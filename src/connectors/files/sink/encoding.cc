@@ -69,7 +69,7 @@ void Encoding::follow(const Format* format, const Codec* codec) {
 SinkNeeds Encoding::needs(const std::string& source_format) {
   format_ = &choose_format(source_format);
   check_options();
-  return {.types = format_->typed};
+  return {.types = format_->typed && !format_->keeps_text};
 }
 
 SinkPlan Encoding::plan(const SinkInput& input) {

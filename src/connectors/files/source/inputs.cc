@@ -235,6 +235,10 @@ const Codec* codec_of(const Input& raw, const Options& options) {
   for (const Codec& codec : registry().codecs) {
     if (codec.recognizes(head.view())) return &codec;
   }
+  // Flume and Hive name a file after the codec inside it.
+  for (const Format& format : registry().formats) {
+    if (format.own_compression && head.view().starts_with(format.magic)) return nullptr;
+  }
   // The codec then says that the file is damaged, where a format would read it as rubbish.
   return naming_of(raw.name()).codec;
 }

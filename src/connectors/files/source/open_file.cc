@@ -11,10 +11,20 @@
 namespace dray::files {
 namespace {
 
+const Format* likely_format(const Input& input, const Options& options) {
+  for (const Format& format : registry().formats) {
+    if (format.resembles && format.resembles(input, options)) return &format;
+  }
+  return nullptr;
+}
+
 const Format& format_of(const Input& input, const Naming& naming, const FileOpener& opener) {
   if (opener.options.has(kReadFormat)) return registry().format(opener.options.text(kReadFormat));
   if (const Format* evident = evident_format(input, naming)) return *evident;
   const Format* leading = opener.leading_format;
+  if (const Format* likely = leading == nullptr ? likely_format(input, opener.options) : nullptr) {
+    return *likely;
+  }
   return leading != nullptr && leading->magic.empty() ? *leading : registry().format("csv");
 }
 

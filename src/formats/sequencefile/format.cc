@@ -1,0 +1,95 @@
+#include "formats/sequencefile/format.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "dray/error.h"
+#include "formats/sequencefile/reader.h"
+#include "formats/sequencefile/writer.h"
+#include "formats/text/dialect.h"
+
+namespace dray {
+namespace sequencefile {
+namespace {
+
+constexpr Option kColumns{
+    .name = "columns",
+    .help =
+        "Other names for the key and the value, each with an optional SQL type to convert it to: "
+        "id, seen timestamp. Default: key, value."};
+
+Layout layout_of(const Header& header, const Options& options) {
+  Layout layout{{Writable::named(header.classes[0]), Writable::named(header.classes[1])},
+                parse_columns(options.has(kColumns) ? options.text(kColumns) : "key, value")};
+  if (layout.schema.size() != layout.writables.size()) {
+    throw Error(
+        Code::usage, "option columns",
+        fmt::format("a SequenceFile has a key and a value, but it names {}", layout.schema.size()),
+        "name both, and pick one with --select");
+  }
+  for (std::size_t side = 0; side < layout.writables.size(); ++side) {
+    Type& type = layout.schema[side].type;
+    if (type.kind == Kind::untyped) type = layout.writables[side].type();
+  }
+  return layout;
+}
+
+class SequenceDecoder final : public Decoder {
+ public:
+  SequenceDecoder(std::shared_ptr<const Input> input, const DecodeContext& context)
+      : file_(std::move(input), context.settings),
+        layout_(layout_of(file_.header(), context.options)) {}
+
+  const Schema& schema() const override { return layout_.schema; }
+
+  std::vector<std::string> notes() const override {
+    std::vector<std::string> notes;
+    for (std::size_t side = 0; side < layout_.writables.size(); ++side) {
+      const Writable& writable = layout_.writables[side];
+      if (writable.form != Writable::Form::opaque) continue;
+      notes.push_back(fmt::format("column {}: it holds each {} as its serialized bytes",
+                                  layout_.schema[side].name, dray::quoted(writable.name)));
+    }
+    return notes;
+  }
+
+  std::unique_ptr<Splitter> split(std::size_t split_bytes) const override {
+    return file_.split(split_bytes);
+  }
+  std::unique_ptr<Reader> open(const Split& split,
+                               const std::vector<std::size_t>& columns) const override {
+    return open_reader(file_, layout_, split, columns);
+  }
+
+ private:
+  FramedFile file_;
+  Layout layout_;
+};
+
+}  // namespace
+}  // namespace sequencefile
+
+Format sequencefile_format() {
+  using namespace sequencefile;
+  return {.name = "sequencefile",
+          .summary =
+              "Hadoop's SequenceFile: a key and a value, plain (the default) or compressed with "
+              "any of the codecs.",
+          .extensions = {"seq", "sequencefile"},
+          .magic = std::string(kMagic),
+          .read_options = {&kColumns},
+          .write_options = {&kCompressionType, &kKeyClass, &kValueClass},
+          .typed = true,
+          .own_compression = true,
+          .decode =
+              [](std::shared_ptr<const Input> input, const DecodeContext& context) {
+                return std::make_unique<SequenceDecoder>(std::move(input), context);
+              },
+          .stored_type = text::plain_type,
+          .encode = make_encoder,
+          .keeps_text = true,
+          .fixed_names = true};
+}
+
+}  // namespace dray
