@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support.program import Dray
 
-pytest_plugins = ["support.accounts", "support.hdfs", "support.mysql"]
+pytest_plugins = ["support.accounts", "support.hdfs", "support.mysql", "support.shards"]
 
 ROOT = Path(__file__).resolve().parent.parent
 

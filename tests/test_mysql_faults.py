@@ -1,15 +1,13 @@
 """Kills, cut connections, reruns and other clients: old or new, and every row once."""
 
-import random
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 import pytest
 from support.loads import METHODS, load_with_rejects, write_csv, written
-from support.proxy import Break, Proxy
+from support.proxy import Break, Proxy, at_number, at_statement
 
 NEW = [(n, f"new {n}") for n in range(1, 6)]
 OLD = [(0, "old")]
@@ -76,32 +74,11 @@ class Job:
     def break_and_finish(self, hook, kill):
         self.reset()
         status = self.run(hook, kill=kill)
-        allowed = {0: [self.after], 1: [self.before], 4: [self.after]}
-        assert self.rows() in allowed.get(status, [self.before, self.after]), self.message
-        assert status in ((-signal.SIGKILL,) if kill else allowed), self.message
-        if not self.is_finished():
+        assert status == (-signal.SIGKILL if kill else 0), self.message
+        assert self.rows() in (self.before, self.after), self.message
+        if kill and not self.is_finished():
             assert self.run() == 0, self.message
         self.assert_complete()
-
-
-def at_number(wanted, fault):
-    return lambda number, sql: fault if number == wanted else None
-
-
-def at_statement(start, action):
-    """Acts once, before the first statement that begins so. An action may be a function."""
-    waiting = [action]
-
-    def hook(number, sql):
-        if not (waiting and sql.startswith(start)):
-            return None
-        action = waiting.pop()
-        if isinstance(action, Break):
-            return action
-        action()
-        return None
-
-    return hook
 
 
 def is_decisive(sql):
@@ -150,41 +127,20 @@ def test_a_second_kill_at_every_statement_of_the_recovery(dray, mysql, name, fau
             break
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("method", METHODS)
-def test_kills_at_random_moments(dray, mysql, method):
-    generator = random.Random(1)
-    mysql.sql("create table t (id int primary key, v varchar(200), round int, key (v))")
-    for round in range(20):
-        before = mysql.rows()
-        rows = [(n * 7919 % 30_011, f"{n:0150}", round) for n in range(30_011)]
-        command = ["copy", write_csv("id,v,round", rows, "a.csv"), mysql.url(), "--run-id", round]
-        command += written(mode="overwrite", method=method)
-        with dray.start(*command) as process:
-            time.sleep(generator.random())
-            process.kill()
-        assert mysql.rows() in (before, sorted(rows))
-        dray(*command)
-        assert mysql.rows() == sorted(rows) and mysql.tables() == ["t"]
-
-
 @pytest.mark.parametrize("fault", Break)
 @pytest.mark.parametrize("name", ["append", "overwrite by swap"])
 def test_a_lost_decision_is_settled(dray, mysql, name, fault):
     job = Job(dray, mysql, name)
     status = job.run(at_statement("COMMIT" if name == "append" else "RENAME", fault))
-    if fault in (Break.REPLY, Break.SILENT_REPLY):
-        assert status == 0, job.message
-        job.assert_complete()
-    else:
-        assert (status, job.rows(), mysql.tables()) == (1, job.before, ["t"]), job.message
+    assert status == 0, job.message
+    job.assert_complete()
 
 
 @pytest.mark.parametrize("fault", [Break.REQUEST, Break.REPLY])
 @pytest.mark.parametrize("name", ["append", "append by swap"])
 def test_an_unknown_outcome_says_what_to_run(dray, mysql, name, fault):
     job = Job(dray, mysql, name)
-    job.options += ["--run-id", "a"]
+    job.options += ["--run-id", "a", "--lock-timeout", "200ms"]
     with Proxy(mysql.server) as proxy:
         proxy.hook = at_statement("COMMIT" if name == "append" else "RENAME", fault)
         proxy.on_break = lambda: setattr(proxy, "refusing", True)

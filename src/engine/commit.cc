@@ -12,6 +12,7 @@ namespace dray {
 using Phase = RunRecord::Phase;
 
 void Commit::lock() {
+  histories_.clear();
   for (const Target& target : targets_) {
     histories_.push_back({target.sink->name(), target.sink->mode()});
   }
@@ -19,9 +20,11 @@ void Commit::lock() {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return histories_[i].name; });
   for (const std::size_t i : order) histories_[i].records = targets_[i].sink->lock();
+  leftovers_.clear();
 }
 
 void Commit::judge(RunRecord run, bool stored) {
+  if (!run_.instance.empty()) return judge_again(stored);
   run_ = std::move(run);
   done_ = find_done(run_, stored, histories_);
   is_repeat_ = true;
@@ -34,6 +37,28 @@ void Commit::judge(RunRecord run, bool stored) {
                                  finished ? "an earlier" : "an interrupted",
                                  counted(earlier->rows, "row")));
   }
+}
+
+// The locks were lost for a while, so the targets' records count for more than this run's memory.
+void Commit::judge_again(bool stored) {
+  for (std::size_t i = 0; i < done_.size(); ++i) {
+    const std::string instance = done_[i] ? done_[i]->instance : run_.instance;
+    for (RunRecord& record : histories_[i].records) {
+      if (record.instance != instance) continue;
+      done_[i] = record;
+      record.phase = Phase::published;  // Else it would be refused as a repeat.
+    }
+  }
+  const std::vector<std::optional<RunRecord>> found = find_done(run_, stored, histories_);
+  for (std::size_t i = 0; i < done_.size(); ++i) {
+    if (!done_[i]) done_[i] = found[i];
+  }
+}
+
+std::vector<std::string> Commit::notes() const {
+  std::vector<std::string> notes = notes_;
+  notes.insert(notes.end(), leftovers_.begin(), leftovers_.end());
+  return notes;
 }
 
 std::vector<Target*> Commit::pending() const {
@@ -102,9 +127,9 @@ void Commit::publish() {
 void Commit::finish() {
   for (std::size_t i = 0; i < targets_.size(); ++i) {
     // With several targets, the finished ones must tell a rerun that they are.
-    if (const std::optional<RunRecord>& record = done_[i];
-        record && record->phase == Phase::published) {
+    if (std::optional<RunRecord>& record = done_[i]; record && record->phase == Phase::published) {
       targets_[i].sink->finish(*record, targets_.size() > 1);
+      record->phase = Phase::finished;
     }
   }
 }
@@ -120,7 +145,7 @@ void Commit::abort_quietly() {
     try {
       abort();
     } catch (const std::exception& failure) {
-      notes_.push_back(fmt::format(
+      leftovers_.push_back(fmt::format(
           "staged data is left, which the next run or dray clean removes: {}", failure.what()));
     }
   }

@@ -10,14 +10,14 @@
 namespace dray {
 
 // Takes a job's targets through the sink protocol around one decision: the first publication.
-// Before it a failure undoes everything; after it, only a rerun can complete the job.
+// Before it a failure undoes everything; after it, only another try can complete the job.
 class Commit {
  public:
   explicit Commit(std::vector<Target>& targets) : targets_(targets), done_(targets.size()) {}
 
   // Takes every lock, in an order on which all jobs agree.
   void lock();
-  // Compares the run with what the targets remember.
+  // Compares the run with what the targets remember. A later try stays the same run.
   void judge(RunRecord run, bool stored);
 
   // The targets that this run must still write.
@@ -25,7 +25,7 @@ class Commit {
   // Whether every target had finished this run before.
   bool is_repeat() const { return is_repeat_; }
   bool is_decided() const;
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const;
 
   void begin();
   void prepare(const TaskReceipts& receipts, const RowCounts& counts);
@@ -37,6 +37,7 @@ class Commit {
 
  private:
   RunRecord record_for(const Target& target) const;
+  void judge_again(bool stored);
 
   std::vector<Target>& targets_;
   std::vector<TargetHistory> histories_;
@@ -45,6 +46,8 @@ class Commit {
   RunRecord run_;
   bool is_repeat_ = false;
   std::vector<std::string> notes_;
+  std::vector<std::string>
+      leftovers_;  // What abort_quietly() could not remove since the last lock().
 };
 
 }  // namespace dray

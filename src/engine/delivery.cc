@@ -104,7 +104,11 @@ void Delivery::drop_duplicates(const ShuffleBlock& block, Parcel& parcel) const 
 Reject Delivery::duplicate_at(const Batch& batch, std::size_t row) const {
   std::vector<std::string> names;
   std::vector<std::string> values;
-  for (const std::size_t key : target_.plan.sort_key) {
+  const SinkPlan& plan = target_.plan;
+  const auto is_stored = [&](std::size_t key) { return key < plan.columns.size(); };
+  const bool any_stored = std::ranges::any_of(plan.sort_key, is_stored);
+  for (const std::size_t key : plan.sort_key) {
+    if (any_stored && !is_stored(key)) continue;
     names.push_back(schema_[key].name);
     values.push_back(dray::quoted(text_of(batch.columns[key], row)));
   }

@@ -1,10 +1,13 @@
 #include "engine/run.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <new>
 
 #include "dray/job_options.h"
 #include "engine/commit.h"
+#include "engine/retries.h"
 
 namespace dray {
 namespace {
@@ -51,6 +54,26 @@ class Run {
 
   void execute(const Engine& engine) {
     refuse_rejects_over_data();
+    Retries retries(job_.options);
+    for (bool again = false;; again = true) {
+      try {
+        began_ = false;
+        if (again) sources_->recover();
+        return attempt(engine);
+      } catch (const Error& error) {
+        if (error.code() == Code::partial) unsettled_ = error;
+        if (!error.transient() || !can_read_again()) throw;
+        trace(fmt::format("trying again after: {}", error.what()));
+        commit_->abort_quietly();
+        if (!retries.wait_for_next(began_)) throw;
+        if (began_ || !again)
+          retry_notes_.push_back(fmt::format("tried again after: {}", error.what()));
+      }
+    }
+  }
+
+ private:
+  void attempt(const Engine& engine) {
     progress_.phase = Phase::waiting;
     commit_->lock();
     progress_.phase = Phase::planning;
@@ -58,8 +81,10 @@ class Run {
     if (must_name_input()) sources_->make_replayable();
     commit_->judge(describe_run(job_, *sources_, targets_),
                    sources_->input.source().fingerprint().stored);
-    written_ = commit_->pending();
-    if (!written_.empty()) {
+    unsettled_.reset();
+    if (std::vector<Target*> pending = commit_->pending(); !pending.empty()) {
+      keep_counts();
+      written_ = std::move(pending);
       const auto cheap = [](const Target* target) { return target->needs.cheap_to_redo; };
       if (!engine.can_restart_cheaply || !std::ranges::all_of(written_, cheap)) {
         sources_->stop_sampling();
@@ -75,7 +100,21 @@ class Run {
     if (commit_->is_repeat()) summary_.status = Summary::Status::skipped;
   }
 
- private:
+  // A pipe that was not spooled has no fingerprint.
+  bool can_read_again() {
+    const auto has_name = [](const TypedSource* source) {
+      return !source->source().fingerprint().parts.empty();
+    };
+    return std::ranges::none_of(targets_, &Target::shown_rows) &&
+           std::ranges::all_of(sources_->all(), has_name);
+  }
+
+  // A later try may write only some of the targets.
+  void keep_counts() {
+    for (std::size_t i = 0; i < counts_.targets.size(); ++i) written_[i]->rows = counts_.targets[i];
+    counts_.targets.clear();
+  }
+
   void open() {
     check_options(job_);
     budget_.emplace(job_.options, job_.with.size() + 1, job_.to.size());
@@ -117,6 +156,7 @@ class Run {
     names.reserve(written_.size());
     for (const Target* target : written_) names.push_back(target->sink->name());
     RejectLog rejects(job_.options, std::move(names));
+    began_ = true;
     commit_->begin();
     counts_ = {.targets = std::vector<Counts>(written_.size())};
     const TaskReceipts receipts = engine.stage(
@@ -143,12 +183,20 @@ class Run {
     summary_.error = error;
     if (!commit_) return;
     commit_->abort_quietly();
+    const auto is_partly_visible = [](const Target& target) {
+      return target.sink->is_partly_visible();
+    };
     if (error.code() == Code::partial || std::ranges::any_of(targets_, &Target::shown_rows)) {
       summary_.status = Summary::Status::partial;
-    } else if (commit_->is_decided()) {
+    } else if (unsettled_) {
       summary_.status = Summary::Status::partial;
-      const char* visible = commit_->pending().empty() ? "; the rows are published"
-                                                       : "; other targets are already published";
+      summary_.error = unsettled_;
+      retry_notes_.push_back(fmt::format("the last try ended in: {}", error.what()));
+    } else if (commit_->is_decided() || std::ranges::any_of(targets_, is_partly_visible)) {
+      summary_.status = Summary::Status::partial;
+      const char* visible = !commit_->is_decided()       ? "; some of the rows are committed"
+                            : commit_->pending().empty() ? "; the rows are published"
+                                                         : "; other targets are already published";
       const std::string then = error.hint().empty() ? "" : error.hint() + ", then ";
       summary_.error = Error(Code::partial, error.where(), error.problem() + visible,
                              then + "run the same command again to finish the job");
@@ -161,12 +209,12 @@ class Run {
     summary_.rows_read = counts_.read;
     summary_.rows = counts_.steps;
     summary_.notes = sources_->notes();
-    summary_.notes.insert(summary_.notes.end(), commit_->notes().begin(), commit_->notes().end());
+    std::ranges::copy(retry_notes_, std::back_inserter(summary_.notes));
+    std::ranges::copy(commit_->notes(), std::back_inserter(summary_.notes));
+    keep_counts();
     const std::vector<Target*> unpublished = commit_->pending();
     for (Target& target : targets_) {
-      const auto index =
-          static_cast<std::size_t>(std::ranges::find(written_, &target) - written_.begin());
-      Counts own = index < counts_.targets.size() ? counts_.targets[index] : Counts();
+      Counts own = target.rows;
       if (std::ranges::count(unpublished, &target) > 0 && !target.shown_rows) own.written = 0;
       add_counts(summary_.rows, own);
       add_counts(own, counts_.steps);
@@ -188,6 +236,9 @@ class Run {
   std::optional<Sources> sources_;
   RowCounts counts_;
   Waits waits_;
+  bool began_ = false;              // This try has got as far as writing.
+  std::optional<Error> unsettled_;  // Left the outcome unknown, and no try has learned it since.
+  std::vector<std::string> retry_notes_;
   Summary summary_;
 };
 

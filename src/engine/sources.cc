@@ -2,6 +2,7 @@
 
 #include "dray/job_options.h"
 #include "dray/registry.h"
+#include "engine/retries.h"
 #include "engine/sql/database.h"
 #include "engine/sql/tokens.h"
 
@@ -27,18 +28,23 @@ SourceContext input_context(const Job& job, const Schema& target_columns,
   return context;
 }
 
-TypedSource open_source(const Endpoint& endpoint, const Budget& budget, SourceContext context) {
+TypedSource open_source(const Endpoint& endpoint, const Options& job_options, const Budget& budget,
+                        SourceContext context) {
   context.settings = budget.with_memory(budget.each_source);
-  return {registry().connector_for(endpoint.url).open_source(endpoint, context), budget};
+  std::unique_ptr<Source> source;
+  open_with_retries(job_options, [&] {
+    source = registry().connector_for(endpoint.url).open_source(endpoint, context);
+  });
+  return {std::move(source), budget};
 }
 
 }  // namespace
 
 Sources::Sources(const Job& job, const Budget& budget, const Schema& target_columns,
                  const std::optional<std::string>& state)
-    : input(open_source(job.from, budget, input_context(job, target_columns, state))) {
+    : input(open_source(job.from, job.options, budget, input_context(job, target_columns, state))) {
   for (const auto& [name, endpoint] : job.with) {
-    others.emplace(name, open_source(endpoint, budget, {}));
+    others.emplace(name, open_source(endpoint, job.options, budget, {}));
   }
 }
 
@@ -73,6 +79,10 @@ void Sources::restarting(const std::function<void()>& attempt, const std::functi
 
 void Sources::make_replayable() {
   for (TypedSource* source : all()) source->source().make_replayable();
+}
+
+void Sources::recover() {
+  for (TypedSource* source : all()) source->source().recover();
 }
 
 std::vector<std::string> Sources::notes() {

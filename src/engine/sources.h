@@ -26,6 +26,7 @@ class Sources {
   void restarting(const std::function<void()>& attempt, const std::function<void()>& undo);
 
   void make_replayable();
+  void recover();
   std::vector<std::string> notes();
 
   TypedSource input;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "dray/registry.h"
+#include "engine/retries.h"
 
 namespace dray {
 
@@ -17,9 +18,12 @@ std::vector<Target> open_targets(const Job& job, const Budget& budget) {
   std::vector<Target> targets;
   std::set<std::string> names;
   for (const Endpoint& endpoint : job.to) {
-    Target& target = targets.emplace_back(endpoint, budget);
-    target.columns = target.sink->columns();
-    const std::string name = target.sink->name();
+    open_with_retries(job.options, [&] {
+      Target target(endpoint, budget);
+      target.columns = target.sink->columns();
+      targets.push_back(std::move(target));
+    });
+    const std::string name = targets.back().sink->name();
     if (!names.insert(name).second) {
       throw Error(Code::usage, name, "the job writes this target twice",
                   "name it once, and join its conditions with OR");

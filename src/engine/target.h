@@ -21,6 +21,7 @@ struct Target {
   SinkNeeds needs;
   Schema input;
   SinkPlan plan;
+  Counts rows;
   bool began = false;       // It has staged something that is neither published nor aborted.
   bool shown_rows = false;  // Rows went to a sink that cannot take them back.
 };

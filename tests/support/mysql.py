@@ -17,9 +17,9 @@ NUMBERS = itertools.count()
 class Database:
     """A database, read and prepared through PyMySQL: a client that shares no code with dray."""
 
-    def __init__(self, server):
+    def __init__(self, server, name=None):
         self.server = server
-        self.name = f"db{next(NUMBERS)}"
+        self.name = name or f"db{next(NUMBERS)}"
         self.connection = self.connect(None)
         self.sql(f"create database {self.name}")
         self.sql(f"use {self.name}")
@@ -33,6 +33,9 @@ class Database:
             ssl_disabled=True,
             init_command="set time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES'",
         )
+
+    def reconnect(self):
+        self.connection = self.connect(self.name)
 
     def url(self, table="t", *, account=None, port=None):
         account = account or f"{self.server.user}:{self.server.password}"

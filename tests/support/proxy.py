@@ -18,6 +18,26 @@ class Break(enum.Enum):
     SILENT_REPLY = "as REPLY, but the server does not learn of the cut"
 
 
+def at_number(wanted, fault):
+    return lambda number, sql: fault if number == wanted else None
+
+
+def at_statement(start, action):
+    """Acts once, before the first statement that begins so. An action may be a function."""
+    waiting = [action]
+
+    def hook(number, sql):
+        if not (waiting and sql.startswith(start)):
+            return None
+        action = waiting.pop()
+        if isinstance(action, Break):
+            return action
+        action()
+        return None
+
+    return hook
+
+
 def hang_up(connection):
     with contextlib.suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)
@@ -62,7 +82,11 @@ class Proxy:
                 if self.refusing:
                     hang_up(client)
                     continue
-                server = socket.create_connection(self.address)
+                try:
+                    server = socket.create_connection(self.address)
+                except ConnectionRefusedError:
+                    hang_up(client)
+                    continue
                 self.sockets.append(server)
                 self.connections += 1
                 Link(self, client, server)

@@ -23,8 +23,8 @@ Connector mysql_connector() {
           "the user and the password may be left out. A URL from a Java job, jdbc:mysql:// or "
           "jdbc:mariadb://, takes the option table. A missing table is created.",
       .schemes = {"mysql", "jdbc:mysql", "jdbc:mariadb"},
-      .write_options =
-          with_login_options({&mysql::kPrimaryKey, &mysql::kOnDuplicate, &mysql::kMethod}),
+      .write_options = with_login_options(
+          {&mysql::kPrimaryKey, &mysql::kOnDuplicate, &mysql::kMethod, &mysql::kShardBy}),
       .open_sink = mysql::open_sink,
   };
 }

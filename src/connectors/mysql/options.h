@@ -63,6 +63,10 @@ inline constexpr Option kOnDuplicate{
         "Among rows with one unique key: reject the later ones, or keep the first or the last. "
         "An existing row is never changed.",
     .choices = "reject|first|last"};
+inline constexpr Option kShardBy{.name = "shard_by",
+                                 .help =
+                                     "For a URL with {0..15} or {a,b}: a SQL expression that gives "
+                                     "each row's shard, by its position from 0."};
 inline constexpr Option kMethod{
     .name = "method",
     .type = OptionType::choice,

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "engine/sql/disguise.h"
+#include "engine/sql/functions.h"
 #include "engine/sql/to_duckdb.h"
 
 namespace dray::sql {
@@ -114,6 +115,7 @@ Database::Database(std::size_t threads, std::size_t memory, const std::string& s
   }
   database_.reset(database);
   connection_ = connect();
+  add_functions(connection_.get());
   // Closed only now, access stays open to the spill folder.
   execute(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET enable_external_access "

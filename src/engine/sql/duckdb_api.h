@@ -25,6 +25,8 @@ struct TableFunction;
 struct BindInfo;
 struct InitInfo;
 struct CallInfo;
+struct Scalar;
+struct ScalarSet;
 
 struct Result {
   Index unused_counts[3];
@@ -99,6 +101,7 @@ inline constexpr int kSelectStatement = 1;
 inline constexpr Index kChunkRows = 2048;
 
 using Deleter = void (*)(void*);
+using ScalarCall = void (*)(CallInfo*, Chunk*, Vector*);
 
 // clang-format off
 #define DRAY_DUCKDB_FUNCTIONS(X) \
@@ -150,6 +153,16 @@ using Deleter = void (*)(void*);
   X(struct_type_child_count, Index(LogicalType*)) \
   X(struct_type_child_name, char*(LogicalType*, Index)) \
   X(struct_type_child_type, LogicalType*(LogicalType*, Index)) \
+  X(create_scalar_function, Scalar*()) \
+  X(destroy_scalar_function, void(Scalar**)) \
+  X(scalar_function_set_name, void(Scalar*, const char*)) \
+  X(scalar_function_add_parameter, void(Scalar*, LogicalType*)) \
+  X(scalar_function_set_return_type, void(Scalar*, LogicalType*)) \
+  X(scalar_function_set_function, void(Scalar*, ScalarCall)) \
+  X(create_scalar_function_set, ScalarSet*(const char*)) \
+  X(destroy_scalar_function_set, void(ScalarSet**)) \
+  X(add_scalar_function_to_set, State(ScalarSet*, Scalar*)) \
+  X(register_scalar_function_set, State(Connection*, ScalarSet*)) \
   X(create_table_function, TableFunction*()) \
   X(destroy_table_function, void(TableFunction**)) \
   X(table_function_set_name, void(TableFunction*, const char*)) \

@@ -15,6 +15,7 @@ namespace {
 using Phase = RunRecord::Phase;
 
 constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kMark = 0;  // The number of a Ledger::Mark.
 constexpr std::array<std::string_view, 3> kPhases = {"staging", "published", "finished"};
 
 constexpr std::string_view kCreate = R"(CREATE TABLE IF NOT EXISTS _dray_runs (
@@ -64,6 +65,11 @@ Ledger::Entry entry_of(const Row& row, const Session& session) {
                   .rows = std::stoull(text(10))}};
 }
 
+// A mark has no use for `inputs`, and keeps the name there.
+std::string shards_of(const Ledger::Entry& mark) {
+  return fmt::to_string(fmt::join(mark.run.inputs, " "));
+}
+
 }  // namespace
 
 bool Ledger::usable() {
@@ -83,6 +89,11 @@ std::vector<Ledger::Entry> Ledger::settle() {
   Connection& connection = session_.connection();
   std::vector<Entry> published;
   for (Entry& entry : read("TRUE")) {
+    if (entry.number == kMark) {
+      throw Error(Code::conflict, session_.name(),
+                  "an interrupted run over shards has this table in hand",
+                  "run that job again, or dray clean on " + shards_of(entry));
+    }
     next_number_ = std::max(next_number_, entry.number + 1);
     if (entry.run.phase == Phase::staging) {
       // Once the marker is gone, no RENAME that is still on its way can succeed.
@@ -104,13 +115,11 @@ std::vector<Ledger::Entry> Ledger::settle() {
 
 std::vector<Ledger::Entry> Ledger::unfinished() {
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
-  std::vector<Entry> entries = read("phase <> 'finished'");
+  std::vector<Entry> entries = read("number > 0 AND phase <> 'finished'");
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   for (Entry& entry : entries) {
     entry.run.alive = session_.is_alive(entry.session);
-    if (entry.staged && exists(StagingNames(session_, entry.session).done)) {
-      entry.run.phase = Phase::published;
-    }
+    notice_swap(entry);
   }
   return entries;
 }
@@ -121,19 +130,24 @@ void Ledger::create_if_missing() {
 }
 
 void Ledger::add(const RunRecord& run, bool staged, bool replaces) {
+  own_number_ = next_number_;
+  insert({own_number_, session_.id(), staged, replaces, run});
+}
+
+void Ledger::insert(const Entry& entry) {
+  const RunRecord& run = entry.run;
   std::string run_id;
   for (const char byte : run.run_id)
     run_id += fmt::format("{:02X}", static_cast<std::uint8_t>(byte));
-  own_number_ = next_number_;
   session_.connection().execute(fmt::format(
       "INSERT INTO _dray_runs (target, number, version, session, instance, run_id, job, inputs, "
       "mode, phase, started, staged, replaces) VALUES ({}, {}, {}, {}, {}, X'{}', {}, {}, {}, "
       "'staging', "
       "{}, {}, {})",
-      literal(session_.table()), own_number_, kVersion, literal(session_.id()),
+      literal(session_.table()), entry.number, kVersion, literal(entry.session),
       literal(run.instance), run_id, literal(run.job),
       literal(fmt::to_string(fmt::join(run.inputs, " "))), literal(name_of(run.mode)), run.started,
-      staged, replaces));
+      entry.staged, entry.replaces));
 }
 
 void Ledger::update(Phase phase, std::uint64_t rows) {
@@ -159,15 +173,47 @@ void Ledger::finish(const RunRecord& run, bool keep_record) {
   }
 }
 
+std::optional<Ledger::Mark> Ledger::mark() {
+  std::vector<Entry> found = read(fmt::format("number = {}", kMark));
+  if (found.empty()) return std::nullopt;
+  return Mark{shards_of(found[0]), found[0]};
+}
+
+void Ledger::add_mark(RunRecord run, const std::string& shards) {
+  run.inputs = {shards};
+  insert({.number = kMark, .session = session_.id(), .run = std::move(run)});
+}
+
+void Ledger::decide_mark() { record_published({.number = kMark}); }
+
+void Ledger::remove_mark() {
+  session_.connection().execute("DELETE FROM _dray_runs" + where(kMark));
+}
+
+std::optional<Ledger::Entry> Ledger::entry_of_run(const std::string& instance) {
+  std::vector<Entry> found = read("number > 0 AND instance = " + literal(instance));
+  if (found.empty()) return std::nullopt;
+  notice_swap(found.back());
+  return found.back();
+}
+
+void Ledger::record_published(const Entry& entry) {
+  session_.connection().execute("UPDATE _dray_runs SET phase = 'published'" + where(entry.number));
+}
+
+void Ledger::notice_swap(Entry& entry) {
+  if (entry.staged && exists(StagingNames(session_, entry.session).done))
+    entry.run.phase = Phase::published;
+}
+
 void Ledger::drop_tables(const Entry& published) {
   if (!published.staged) return;
   // The record takes over from the marker before that goes.
-  Connection& connection = session_.connection();
-  connection.execute("UPDATE _dray_runs SET phase = 'published'" + where(published.number));
+  record_published(published);
   const StagingNames names(session_, published.session);
-  connection.execute(fmt::format("DROP TABLE IF EXISTS {}, {}, {}, {}", identifier(names.staging),
-                                 identifier(names.old), identifier(names.pending),
-                                 identifier(names.done)));
+  session_.connection().execute(fmt::format("DROP TABLE IF EXISTS {}, {}, {}, {}",
+                                            identifier(names.staging), identifier(names.old),
+                                            identifier(names.pending), identifier(names.done)));
 }
 
 std::vector<Ledger::Entry> Ledger::read(std::string_view condition) {
@@ -175,8 +221,7 @@ std::vector<Ledger::Entry> Ledger::read(std::string_view condition) {
   try {
     rows = session_.connection().query(fmt::format(
         "SELECT version, number, session, instance, run_id, job, inputs, mode, phase, started, "
-        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND number > 0 AND {} "
-        "ORDER BY number",
+        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND {} ORDER BY number",
         literal(session_.table()), condition));
   } catch (const ServerError& error) {
     if (error.number() == ER_BAD_FIELD_ERROR) refuse_format(session_);

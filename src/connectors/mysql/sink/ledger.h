@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,8 +40,26 @@ class Ledger {
   // Under the lock: drops what a published run left, and marks it finished.
   void finish(const RunRecord& run, bool keep_record);
 
+  // A run over shards marks each as its own, until all show its rows or none has any staged. Only
+  // that run's shards together can settle a marked table. The first shard's mark holds the
+  // decision: Phase::published.
+  struct Mark {
+    std::string shards;  // The target's name.
+    Entry entry;
+  };
+  std::optional<Mark> mark();
+  void add_mark(RunRecord run, const std::string& shards);
+  void decide_mark();
+  void remove_mark();
+  // The committed entry of a marked run. It is Phase::published once its swap has taken place.
+  std::optional<Entry> entry_of_run(const std::string& instance);
+  // Becomes part of an open transaction.
+  void record_published(const Entry& entry);
+
  private:
   std::vector<Entry> read(std::string_view condition);
+  void insert(const Entry& entry);
+  void notice_swap(Entry& entry);
   void drop_tables(const Entry& published);
   bool exists(const std::string& table);
   std::string where(std::uint64_t number) const;

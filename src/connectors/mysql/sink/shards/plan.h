@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/sink/shards/writer.h"
+
+namespace dray::mysql {
+
+// One plan for all shards, since their rows come in one order.
+class ShardPlan {
+ public:
+  // Plans each shard, and puts each server's shards in the order of their turns.
+  ShardPlan(ShardSet& set, const SinkInput& input, const std::string& shard_by);
+
+  const SinkPlan& plan() const { return plan_; }
+  const std::vector<Seat>& seats() const { return seats_; }
+  // As Sink::check().
+  void check(const Batch& batch, std::vector<Fault>& faults) const;
+
+ private:
+  std::vector<SinkPlan> plan_each(const SinkInput& input);
+  void require_same_columns(const std::vector<SinkPlan>& plans) const;
+  void seat_shards();
+  void add_rule(const std::string& shard_by);
+  void describe(const std::vector<SinkPlan>& plans);
+
+  ShardSet& set_;
+  SinkPlan plan_;
+  std::vector<Seat> seats_;
+  std::vector<std::size_t> checkers_;  // By position: the first shard that takes the same values.
+};
+
+}  // namespace dray::mysql
