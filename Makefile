@@ -15,6 +15,7 @@ PYTHON_TOOLS := $(call environment,python,python.yml)
 TEST_TOOLS := $(call environment,test,test.txt python.yml)
 LINT_TOOLS := $(call environment,lint,lint.txt python.yml)
 BENCH_TOOLS := $(call environment,bench,bench.txt python.yml)
+MYDUMPER_TOOLS := $(call environment,mydumper,mydumper.list)
 JAVA_TOOLS := $(call environment,java,java.yml)
 HADOOP_TOOLS := $(call environment,hadoop,hadoop.xml java.yml)
 installed = $(addsuffix /.installed,$(1))
@@ -111,7 +112,7 @@ listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
 $(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
 	@python3 tools/install.py pip $(@D) $(listing).txt $(PYTHON_TOOLS)/bin/python
 
-$(call installed,$(MARIADB_TOOLS)):
+$(call installed,$(MARIADB_TOOLS) $(MYDUMPER_TOOLS)):
 	@python3 tools/install.py debian $(@D) $(listing).list
 
 $(call installed,$(HADOOP_TOOLS)): | $(call installed,$(JAVA_TOOLS))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import file_jobs, mysql_jobs, verify_jobs
+from bench import file_jobs, mysql_jobs, mysql_read_jobs, verify_jobs
 from bench.measure import Figures, Side
 from bench.shapes import Inputs
 from bench.workbench import Workbench
@@ -23,6 +23,15 @@ def faster(times: float) -> Target:
     def judge(ours: Figures, peer: Figures) -> Verdict:
         ratio = peer.seconds / ours.seconds
         return Verdict(f"{ratio:.2f}x", f"{times:g}x", ratio >= times)
+
+    return judge
+
+
+def faster_in_half_the_memory(times: float) -> Target:
+    def judge(ours: Figures, peer: Figures) -> Verdict:
+        speed = faster(times)(ours, peer)
+        met = speed.met and 2 * ours.peak <= peer.peak
+        return Verdict(speed.ratio, f"{speed.target}, in half its memory", met)
 
     return judge
 
@@ -78,6 +87,14 @@ JOBS = (
     Job(
         "ten-rows", "ten rows into MySQL", "Hadoop DBOutputFormat", mysql_jobs.ten_rows, faster(25)
     ),
+    Job(
+        "table-parquet",
+        "table to Parquet",
+        "ConnectorX with pyarrow",
+        mysql_read_jobs.to_parquet,
+        faster_in_half_the_memory(2),
+    ),
+    Job("table-text", "table to text", "mydumper", mysql_read_jobs.to_text, faster(1.3)),
     Job("parquet", "text to Parquet, snappy", "DuckDB", file_jobs.to_parquet, faster(1.5)),
     Job("sum", "sum by customer", "DuckDB", file_jobs.sum_by_customer, faster(1.5)),
     Job("route", "route lines into two files", "mawk", file_jobs.route, faster(2)),

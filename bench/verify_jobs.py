@@ -27,7 +27,9 @@ def sides(
     reads: Command = ["/bin/sh", "-c", f"{read(source, *options)} && {read(target)}"]
     files = [source, target] if isinstance(target, Path) else [source]
     # There is no output: a run fails unless verify finds the sides equal.
-    ours, peer = (Side([each], files, lambda: None, lambda: None, server) for each in (verify, reads))
+    ours, peer = (
+        Side([each], files, lambda: None, lambda: None, server) for each in (verify, reads)
+    )
     return ours, peer
 
 

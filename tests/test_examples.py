@@ -65,6 +65,17 @@ def test_existing_table(example, mysql):
     ]
 
 
+def test_mysql_export(example, mysql):
+    example("csv_to_mysql", **account(mysql))
+    shown = example("mysql_export", **account(mysql))
+    assert shown == "sku,qty\nKETTLE,3\nMUG,8\nTEAPOT,1\n"
+    assert pq.read_table("mysql_export/out/2026-03-02.parquet").to_pydict() == {
+        "id": [4, 5],
+        "sku": ["MUG", "KETTLE"],
+        "price": [Decimal("4.50"), Decimal("32.10")],
+    }
+
+
 def test_split_log(example):
     example("split_log")
     lines = sorted(Path("split_log/access.log").read_bytes().splitlines())

@@ -40,6 +40,7 @@ void Pipeline::plan(Target& target, Sources& sources) const {
   target.input = target.needs.types ? shape.stored_schema(std::vector(shape.schema.size(), true))
                                     : shape.schema;
   SinkInput input{target.input, shape.positional, sources.input.source().weight()};
+  input.declaration = shape.declaration();
   for (const TypedSource* source : sources.all())
     input.source_names.push_back(source->source().name());
   target.plan = target.sink->plan(input);

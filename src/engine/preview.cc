@@ -58,7 +58,9 @@ Preview read_preview(const Options& options, Sources& sources, const Budget& bud
 Preview preview(const Job& job, std::size_t rows) {
   check_options(job);
   const Budget budget(job.options, job.with.size() + 1, 0);
-  Sources sources(job, budget, {});
+  Job limited = job;
+  limited.options.set(std::string(kLimit.name), std::to_string(rows));
+  Sources sources(limited, budget, {});
   // The first rows of a pipe are within any sample, unless a condition passes over them.
   if (sources.input.source().schema_is_sampled() && job.options.has(kWhere)) {
     sources.make_replayable();

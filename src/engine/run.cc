@@ -163,6 +163,7 @@ class Run {
         {job_, *budget_, *sources_, written_, pipeline, rejects, progress_, counts_, waits_});
     // A file that was cut short also ends in a bad record, so name the cause first.
     for (const TypedSource* source : sources_->all()) source->source().check_unchanged();
+    for (TypedSource* source : sources_->all()) source->source().release();
     rejects.judge(counts_);
     progress_.phase = Phase::preparing;
     const Stopwatch preparing(waits_.target);

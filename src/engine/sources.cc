@@ -12,9 +12,18 @@ namespace {
 // Types settle in one restart; a sink may need one for each of its methods.
 constexpr int kMostRestarts = 8;
 
+bool stops_early(const Options& options) {
+  constexpr std::uint64_t kFewRows = 10'000;
+  const bool may_aggregate = options.text(kSelect).find('(') != std::string::npos;
+  return options.has(kLimit) && options.count(kLimit) <= kFewRows && !may_aggregate &&
+         !options.has(kWhere) && !options.has(kGroupBy) && !options.has(kOrderBy) &&
+         !options.has(kSql);
+}
+
 SourceContext input_context(const Job& job, const Schema& target_columns,
                             const std::optional<std::string>& state) {
   SourceContext context{.known_names = names_of(target_columns), .state = state};
+  context.few_rows = stops_early(job.options);
   bool renames = false;
   for (const Option* step : {&kSelect, &kSql}) {
     if (!job.options.has(*step) || target_columns.empty()) continue;
@@ -71,6 +80,7 @@ void Sources::restarting(const std::function<void()>& attempt, const std::functi
       if (!stop_sampling()) throw;
     }
     trace("starting again");
+    for (TypedSource* source : all()) source->source().release();
     undo();
   }
   throw Error(Code::bad_input, input.source().name(), "the job keeps having to start again",

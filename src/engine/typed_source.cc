@@ -237,6 +237,18 @@ void RowShape::find_spellings(const std::vector<std::size_t>& columns) const {
   source->find_spellings(source_columns(columns));
 }
 
+Declaration RowShape::declaration() const {
+  const Declaration original = source->source().declaration();
+  if (original.columns.empty()) return {};
+  Declaration kept{.connector = original.connector};
+  for (const auto from : read_from) kept.columns.push_back(from ? original.columns[*from] : "");
+  for (const std::size_t column : original.key) {
+    kept.key.push_back(std::ranges::find(read_from, column) - read_from.begin());
+  }
+  if (!own_rows || std::ranges::count(kept.key, read_from.size()) > 0) kept.key.clear();
+  return kept;
+}
+
 Column RowShape::spelled(std::size_t column, const Column& values) const {
   const auto from = read_from[column];
   return from ? source->spelled(*from, values) : values;

@@ -82,11 +82,14 @@ struct RowShape {
   std::vector<std::size_t> source_columns(const std::vector<std::size_t>& columns) const;
   Column spelled(std::size_t column, const Column& values) const;
   Column typed(std::size_t column, const Column& values) const;
+  // The source's, for the columns that are read from it.
+  Declaration declaration() const;
 
   Schema schema;
   bool positional = false;
   TypedSource* source = nullptr;
   std::vector<std::optional<std::size_t>> read_from;  // Per column: the source's, if it is one.
+  bool own_rows = false;                              // Each row is another one of the source's.
 };
 
 }  // namespace dray

@@ -7,6 +7,7 @@ import contextlib
 import enum
 import socket
 import threading
+from dataclasses import dataclass
 
 QUERY, PREPARE, EXECUTE = 0x03, 0x16, 0x17
 
@@ -43,11 +44,18 @@ def hang_up(connection):
         connection.shutdown(socket.SHUT_RDWR)
 
 
+@dataclass(frozen=True)
+class CutAfter:
+    """The client gets this many bytes of the reply, and the connection is cut."""
+
+    size: int
+
+
 class Proxy:
     """Calls `hook(number, sql)` before each statement, counting from 0 over all connections.
 
-    The hook returns None, a Break, or other SQL to send. `sql` is "EXECUTE" for a prepared
-    statement. `on_break` is called just before a connection is cut.
+    The hook returns None, a Break, a CutAfter, or other SQL to send. `sql` is "EXECUTE" for a
+    prepared statement. `on_break` is called just before a connection is cut.
     """
 
     def __init__(self, server, hook=lambda number, sql: None, on_break=lambda: None, port=0):
@@ -102,6 +110,7 @@ class Link:
     def __init__(self, proxy, client, server):
         self.proxy, self.client, self.server = proxy, client, server
         self.broken = None
+        self.allowance = None
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for direction in (self.requests, self.replies):
@@ -116,6 +125,8 @@ class Link:
                     verdict = self.proxy.judge(sql)
                     if isinstance(verdict, str):
                         payload = payload[:1] + verdict.encode()
+                    elif isinstance(verdict, CutAfter):
+                        self.allowance = verdict.size
                     elif verdict is not None:
                         self.broken = verdict
                 if self.broken in (Break.REQUEST, Break.SILENT_REQUEST):
@@ -129,6 +140,11 @@ class Link:
     def replies(self):
         with contextlib.suppress(OSError):
             while data := self.server.recv(1 << 16):
+                if self.allowance is not None:
+                    if len(data) > self.allowance:
+                        self.client.sendall(data[: self.allowance])
+                        self.broken = Break.REPLY
+                    self.allowance -= len(data)
                 if self.broken:
                     self.cut()
                     return

@@ -64,6 +64,7 @@ class Connection {
   void close();
 
  private:
+  friend class Result;
   friend class Statement;
 
   void await_reply();

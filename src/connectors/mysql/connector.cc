@@ -2,20 +2,23 @@
 
 #include "connectors/mysql/options.h"
 #include "connectors/mysql/sink/sinks.h"
+#include "connectors/mysql/source/options.h"
+#include "connectors/mysql/source/source.h"
 
 namespace dray {
 namespace {
 
 OptionList with_login_options(OptionList own) {
-  own.insert(own.begin(), {&mysql::kTable, &mysql::kConnections, &mysql::kSocket,
-                           &mysql::kPasswordFile, &mysql::kCleartextPassword, &mysql::kSslMode,
-                           &mysql::kSslCa, &mysql::kSslCert, &mysql::kSslKey});
+  own.insert(own.begin(),
+             {&mysql::kTable, &mysql::kSocket, &mysql::kPasswordFile, &mysql::kCleartextPassword,
+              &mysql::kSslMode, &mysql::kSslCa, &mysql::kSslCert, &mysql::kSslKey});
   return own;
 }
 
 }  // namespace
 
 Connector mysql_connector() {
+  namespace source = mysql::source;
   return {
       .name = "mysql",
       .summary =
@@ -23,8 +26,13 @@ Connector mysql_connector() {
           "the user and the password may be left out. A URL from a Java job, jdbc:mysql:// or "
           "jdbc:mariadb://, takes the option table. A missing table is created.",
       .schemes = {"mysql", "jdbc:mysql", "jdbc:mariadb"},
-      .write_options = with_login_options(
-          {&mysql::kPrimaryKey, &mysql::kOnDuplicate, &mysql::kMethod, &mysql::kShardBy}),
+      .read_options =
+          with_login_options({&source::kReadConnections, &source::kReadColumns, &source::kFilter,
+                              &source::kQuery, &source::kSnapshot, &source::kZeroDates}),
+      .write_options =
+          with_login_options({&mysql::kConnections, &mysql::kPrimaryKey, &mysql::kOnDuplicate,
+                              &mysql::kMethod, &mysql::kShardBy}),
+      .open_source = source::open_source,
       .open_sink = mysql::open_sink,
   };
 }

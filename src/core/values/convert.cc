@@ -254,6 +254,9 @@ Column convert(const Column& column, const Type& type, std::vector<Fault>& fault
     const bool written = column.type.kind == Kind::untyped;
     const std::string_view text = written ? column.text(refusal.row) : "";
     faults.push_back(values::explain(refusal, text, column.type.spelling, type));
+    if (column.type.zero_dates && refusal.problem == values::Problem::zero_date) {
+      faults.back().hint = "read such dates as NULL with -r zero_dates=null";
+    }
   }
   return values::with_nulls(converted, refusals);
 }

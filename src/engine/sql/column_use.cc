@@ -37,7 +37,33 @@ bool acts_by_position(Tokens query) {
                                "unpivot", "summarize", "describe", "columns", "#"});
 }
 
+// Whether the name of a table, or an alias, stands outside FROM without a column after it.
+bool uses_whole_rows(Tokens query, const std::string& table) {
+  const Words clauses = {"where", "group", "having", "qualify", "order", "limit", "on", "using"};
+  const Words in_both = {"from", "as", "left", "right"};
+  std::vector<std::string> names = {table};
+  std::vector<std::string> operands;
+  std::vector<bool> in_from = {false};  // By depth.
+  for (std::size_t i = 0; i < query.size(); ++i) {
+    const Token& token = query[i];
+    in_from.resize(token.depth + 1);
+    if (token.is("from") && !is_at(query, i - 1, {"distinct"})) in_from.back() = true;
+    if (token.is("join")) in_from.back() = true;
+    if (token.is("select") || is_at(query, i, clauses)) in_from.back() = false;
+    if (!token.is_name() || is_at(query, i, in_both)) continue;
+    if (!is_at(query, i + 1, {"."})) (in_from.back() ? names : operands).push_back(token.name());
+  }
+  return std::ranges::find_first_of(operands, names, same_name) != operands.end();
+}
+
 }  // namespace
+
+std::vector<bool> computed_in(Tokens query, const std::string& table, const Schema& schema) {
+  const bool all = uses_whole_rows(query, table);
+  std::vector<bool> computed;
+  for (const Use use : uses_in(query, schema)) computed.push_back(all || use == Use::computed);
+  return computed;
+}
 
 std::vector<Use> uses_in(Tokens query, const Schema& input) {
   const bool merges = mentions(query, Words{"group", "distinct"});

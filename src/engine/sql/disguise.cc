@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "core/values/civil.h"
+#include "dray/error.h"
 #include "dray/values.h"
 
 namespace dray::sql {
@@ -118,6 +120,19 @@ Column disguised(const Column& column) {
   out.type = type;
   for (Column& child : out.children) child = disguised(child);
   return out;
+}
+
+void refuse_zero_dates(const Column& column, const std::string& name) {
+  const Type& type = column.type;
+  for (std::size_t row = 0; type.zero_dates && row < column.rows; ++row) {
+    const std::int64_t value =
+        type.kind == Kind::date ? column.value<std::int32_t>(row) : column.value<std::int64_t>(row);
+    if (!values::is_zero_date(value, type)) continue;
+    throw Error(
+        Code::query, "column " + name,
+        "SQL cannot compute with the zero date " + quoted(text_of(column, row)),
+        "read zero dates as NULL with -r zero_dates=null, or leave them out with -r filter");
+  }
 }
 
 void Disguises::add(const Schema& inputs) {

@@ -15,6 +15,9 @@ bool is_opaque(const Type& type);
 Type disguised(const Type& type);
 Column disguised(const Column& column);
 
+// DuckDB would take a zero date for a day long ago. That does no harm only if it is passed on.
+void refuse_zero_dates(const Column& column, const std::string& name);
+
 // What a query's inputs held, and so its results may.
 struct Disguises {
   bool lines = false;

@@ -64,12 +64,12 @@ class QuerySteps final : public Steps {
     const std::vector<bool> as_text = untouched_text(query, context);
     std::vector<bool> typed = query.used_columns(input);
     for (const std::size_t column : positions_of(as_text)) typed[column] = false;
-    sql::Table table = add_table("input", context.input, typed, as_text);
+    sql::Table table = add_table("input", context.input, query, typed, as_text);
     const std::string where = clause_names(options);
     sql::refuse_opaque_operands(query.tokens(), table.schema, where);
     for (auto& [name, source] : context.others) {
       const std::size_t columns = source.schema().size();
-      add_table(name, source, std::vector(columns, true), std::vector(columns, false));
+      add_table(name, source, query, std::vector(columns, true), std::vector(columns, false));
     }
     table.schema.push_back({std::string(sql::kRowNumber), {.kind = Kind::uint64}});
     prepare(query, database_->add(std::move(table)), where);
@@ -148,15 +148,17 @@ class QuerySteps final : public Steps {
     std::jthread watcher_;
   };
 
-  sql::Table add_table(const std::string& name, TypedSource& source, const std::vector<bool>& typed,
-                       const std::vector<bool>& as_text) {
+  sql::Table add_table(const std::string& name, TypedSource& source, const QueryText& query,
+                       const std::vector<bool>& typed, const std::vector<bool>& as_text) {
     if (source.schema().empty()) {
       throw Error(Code::bad_input, source.source().name(),
                   "it is empty, so it has no columns for the query",
                   "name them with the option columns");
     }
     source.source().make_replayable();
-    SourceTable& rows = tables_.emplace_back(source, as_text, budget_, tables_.empty());
+    SourceTable& rows = tables_.emplace_back(
+        source, as_text, sql::computed_in(query.tokens(), name, source.schema()), budget_,
+        tables_.empty());
     sql::Table table{
         .schema = RowShape::of(source).typed_schema(typed),
         .estimated_rows = source.source().weight() / (typed.size() * kTypicalValueBytes),

@@ -129,6 +129,7 @@ RowFunction::Result RowFunction::apply(const std::vector<Column>& columns, std::
   table.columns[0] = row_numbers(rows);
   for (const std::size_t i : positions_of(used_)) {
     table.columns[i + 1] = shape_.typed(i, columns[i]);
+    sql::refuse_zero_dates(columns[i], shape_.schema[i].name);
     if (searched_[i]) table.columns[i + 1].type.kind = Kind::string;
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "dray/job_options.h"
 #include "engine/merged_rows.h"
@@ -14,6 +15,12 @@ std::uint64_t count_distinct(const RowList& rising) {
   std::uint64_t count = rising.empty() ? 0 : 1;
   for (std::size_t i = 1; i < rising.size(); ++i) count += rising[i] != rising[i - 1] ? 1 : 0;
   return count;
+}
+
+bool may_repeat_rows(const std::string& expression) {
+  static constexpr std::array<std::string_view, 4> kUnnesting = {
+      "unnest", "unlist", "generate_subscripts", "regexp_split_to_table"};
+  return sql::mentions(sql::tokenize(expression, kSelect.name), kUnnesting);
 }
 
 // Keeps at most `wanted` rows, and takes them off that number.
@@ -50,7 +57,8 @@ class RowSteps final : public Steps {
     read_columns_ = positions_of(read);
 
     shape_ = {.positional = input_.source().positional() && !context.options.has(kSelect),
-              .source = &input_};
+              .source = &input_,
+              .own_rows = std::ranges::none_of(clauses_.expressions, may_repeat_rows)};
     for (const RowClauses::Value& value : clauses_.select) {
       shape_.schema.push_back(field_of(value));
       shape_.read_from.push_back(value.column);

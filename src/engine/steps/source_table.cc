@@ -4,6 +4,7 @@
 
 #include "engine/read_ahead.h"
 #include "engine/scan.h"
+#include "engine/sql/disguise.h"
 
 namespace dray {
 namespace {
@@ -26,6 +27,7 @@ Column places_of(const Batch& batch) {
 }  // namespace
 
 Column SourceTable::column_of(std::size_t column, const Column& values) const {
+  if (computed_[column]) sql::refuse_zero_dates(values, source_.schema()[column].name);
   if (!as_text_[column]) return source_.typed(column, values);
   Column text = values;
   text.type = {.kind = Kind::string};

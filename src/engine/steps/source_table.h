@@ -16,9 +16,13 @@ class SourceTable {
  public:
   // Columns that are `as_text` are not given their guessed type. One past the last column is the
   // row's place.
-  SourceTable(const TypedSource& source, std::vector<bool> as_text, const Budget& budget,
-              bool is_input)
-      : source_(source), as_text_(std::move(as_text)), budget_(budget), is_input_(is_input) {}
+  SourceTable(const TypedSource& source, std::vector<bool> as_text, std::vector<bool> computed,
+              const Budget& budget, bool is_input)
+      : source_(source),
+        as_text_(std::move(as_text)),
+        computed_(std::move(computed)),
+        budget_(budget),
+        is_input_(is_input) {}
 
   void count_into(Tally& tally) { tally_ = &tally; }
   sql::Table::Scan scan(const std::vector<std::size_t>& requested);
@@ -29,6 +33,7 @@ class SourceTable {
 
   const TypedSource& source_;
   std::vector<bool> as_text_;
+  std::vector<bool> computed_;  // The query may do more with the column than pass it on.
   const Budget& budget_;
   bool is_input_;
   Tally* tally_ = nullptr;

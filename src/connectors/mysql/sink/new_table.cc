@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/mysql/declared.h"
+
 namespace dray::mysql {
 namespace {
 
@@ -88,56 +90,105 @@ std::vector<std::size_t> find_key(const Schema& input, const std::vector<std::st
   return key;
 }
 
-// Keys need a length. Text gets the one collation that tells all values apart.
-void make_key(const std::vector<std::size_t>& key, std::vector<TableColumn>& columns) {
+// Nothing for a type that only the source's kind of server has, such as UUID.
+std::optional<TableColumn> declared_column(const Field& field, const Declared& declared,
+                                           ServerKind server) {
+  TableColumn column = column_of(field.name, declared.type, declared.collation);
+  column.nullable = field.nullable;
+  if (declared.server == server) return column;
+  if (column.declared.starts_with("geomcollection")) column.declared.insert(4, "etry");
+  const bool is_special = (column.family == Family::text && column.collation.empty()) ||
+                          column.declared.starts_with("vector");
+  return is_special ? std::nullopt : std::optional(column);
+}
+
+TableColumn design_column(const SinkInput& input, std::size_t at, bool guessed, ServerKind server) {
+  const Field& field = input.schema[at];
+  const std::optional<Declared> declared = Declared::of(input.declaration, at);
+  std::optional<TableColumn> column;
+  if (declared) column = declared_column(field, *declared, server);
+  if (!column) column = column_of(field.name, declared_type(field.type, guessed), "");
+  column->type.instant |= column->family == Family::datetime && field.type.instant;
+  return *column;
+}
+
+bool is_too_long_for_key(const TableColumn& column) {
+  // The length of a TEXT or BLOB follows from its name.
+  const bool is_text_or_binary = column.family == Family::text || column.family == Family::binary;
+  const bool has_own_type =
+      column.family == Family::text && column.collation.empty() && column.declared != "longtext";
+  return column.family == Family::json ||
+         (is_text_or_binary && !has_own_type && !column.declared.starts_with("var"));
+}
+
+// Keys need a length. Text gets the one collation that tells all values apart. Returns the key's
+// parts. `in_key` is, for each, what its source has after the name.
+std::vector<std::string> make_key(const std::vector<std::size_t>& key,
+                                  const std::vector<std::string>& in_key,
+                                  std::vector<TableColumn>& columns) {
   constexpr std::size_t kLongestKey = 3072;
   constexpr std::size_t kLongestOtherValue = 32;
-  const auto long_ones = static_cast<std::size_t>(
-      std::ranges::count_if(key, [&](std::size_t at) { return columns[at].type.is_bytes(); }));
-  const std::size_t room = kLongestKey - (key.size() - long_ones) * kLongestOtherValue;
-  for (const std::size_t at : key) {
-    TableColumn& column = columns[at];
-    if (column.type.kind == Kind::binary) {
-      column = column_of(column.name, fmt::format("varbinary({})", room / long_ones), "");
-    } else if (column.type.is_bytes()) {
-      column = column_of(column.name, fmt::format("varchar({})", room / long_ones / 4),
-                         "utf8mb4_0900_bin");
+  std::vector<std::size_t> long_ones;
+  std::vector<std::string> parts;
+  std::size_t taken = 0;
+  for (std::size_t part = 0; part < key.size(); ++part) {
+    TableColumn& column = columns[key[part]];
+    column.nullable = false;
+    parts.push_back(identifier(column.name) + in_key[part]);
+    if (!is_too_long_for_key(column)) {
+      const bool has_length = column.type.is_bytes() && column.length <= kLongestKey;
+      taken += std::max(kLongestOtherValue, has_length ? column.length * 4 : 0);
+    } else if (!in_key[part].starts_with('(')) {
+      long_ones.push_back(key[part]);
     }
+  }
+  for (const std::size_t at : long_ones) {
+    const std::size_t room = (kLongestKey - std::min(taken, kLongestKey)) / long_ones.size();
+    TableColumn& column = columns[at];
+    column = column.type.kind == Kind::binary
+                 ? column_of(column.name, fmt::format("varbinary({})", room), "")
+                 : column_of(column.name, fmt::format("varchar({})", room / 4), "utf8mb4_0900_bin");
     column.nullable = false;
   }
+  return parts;
 }
 
 std::string clause_of(const TableColumn& column) {
-  std::string clause = identifier(column.name) + " " + column.type_name();
+  std::string clause = identifier(column.name) + " ";
+  clause += column.labels.empty() ? column.type_name() : column.declared;
   if (!column.collation.empty()) clause += " COLLATE " + column.collation;
-  clause += column.nullable ? "" : " NOT NULL";
-  return column.type.instant ? clause + " COMMENT " + literal(kUtcComment) : clause;
+  if (!column.nullable) clause += " NOT NULL";
+  if (column.nullable && column.family == Family::timestamp) clause += " NULL";
+  const bool is_marked = column.type.instant && column.family == Family::datetime;
+  return is_marked ? clause + " COMMENT " + literal(kUtcComment) : clause;
 }
 
 }  // namespace
 
-Table design_table(const Schema& input, const std::vector<std::string>& primary_key,
-                   bool types_are_guessed) {
+Table design_table(const SinkInput& input, const std::vector<std::string>& primary_key,
+                   bool types_are_guessed, ServerKind server) {
   Table table;
-  for (const Field& field : input) {
-    TableColumn column = column_of(field.name, declared_type(field.type, types_are_guessed), "");
-    column.type.instant = column.family == Family::datetime && field.type.instant;
-    table.columns.push_back(std::move(column));
+  for (std::size_t at = 0; at < input.schema.size(); ++at) {
+    table.columns.push_back(design_column(input, at, types_are_guessed, server));
   }
-  const std::vector<std::size_t> key = find_key(input, primary_key);
-  make_key(key, table.columns);
+  const std::vector<std::size_t> key =
+      primary_key.empty() ? input.declaration.key : find_key(input.schema, primary_key);
+  Index index{Index::Sort::primary, "PRIMARY"};
+  std::vector<std::string> in_key;
+  for (const std::size_t at : key) {
+    const std::optional<Declared> declared = Declared::of(input.declaration, at);
+    in_key.push_back(declared && primary_key.empty() ? declared->in_key : "");
+    index.columns.push_back(table.columns[at].name);
+    index.whole_columns = index.whole_columns && !in_key.back().starts_with('(');
+  }
+  const std::vector<std::string> parts = make_key(key, in_key, table.columns);
 
   Definition& definition = table.definition;
   definition.engine = "InnoDB";
   for (const TableColumn& column : table.columns) definition.clauses.push_back(clause_of(column));
   if (!key.empty()) {
-    Index& index = definition.indexes.emplace_back(Index{Index::Sort::primary, "PRIMARY"});
-    std::vector<TableColumn> columns;
-    for (const std::size_t at : key) {
-      columns.push_back(table.columns[at]);
-      index.columns.push_back(table.columns[at].name);
-    }
-    definition.clauses.push_back(fmt::format("PRIMARY KEY ({})", column_list(columns)));
+    definition.indexes.push_back(std::move(index));
+    definition.clauses.push_back(fmt::format("PRIMARY KEY ({})", fmt::join(parts, ", ")));
   }
   definition.clauses.emplace_back("ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4");
   return table;

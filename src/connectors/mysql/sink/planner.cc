@@ -77,9 +77,9 @@ class Planner {
     large_ = large_ && columns < kMostColumns;  // A large load needs one more column.
     SinkInput named = now_.input;
     named.positional = false;
-    adopt(in_dialect(
-              design_table(named.schema, now_.options.list(kPrimaryKey), now_.types_are_guessed),
-              session_.kind()),
+    adopt(in_dialect(design_table(named, now_.options.list(kPrimaryKey), now_.types_are_guessed,
+                                  session_.kind()),
+                     session_.kind()),
           named);
     plan_.notes.push_back("created the table " + session_.table());
     choice_.replaces = true;

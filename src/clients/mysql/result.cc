@@ -1,0 +1,159 @@
+#include "clients/mysql/result.h"
+
+#include <fcntl.h>
+#include <mysql.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <new>
+#include <span>
+#include <thread>
+
+namespace dray::mysql {
+namespace {
+
+using Form = ResultField::Form;
+
+Form form_of(const MYSQL_FIELD& field) {
+  constexpr unsigned kBinaryCharset = 63;
+  switch (field.type) {
+    case MYSQL_TYPE_TINY:
+      return Form::int8;
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_YEAR:
+      return Form::int16;
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+      return Form::int32;
+    case MYSQL_TYPE_LONGLONG:
+      return Form::int64;
+    case MYSQL_TYPE_FLOAT:
+      return Form::float32;
+    case MYSQL_TYPE_DOUBLE:
+      return Form::float64;
+    case MYSQL_TYPE_DATE:
+    case MYSQL_TYPE_NEWDATE:
+      return Form::date;
+    case MYSQL_TYPE_DATETIME:
+      return Form::datetime;
+    case MYSQL_TYPE_TIMESTAMP:
+      return Form::timestamp;
+    case MYSQL_TYPE_TIME:
+      return Form::time;
+    case MYSQL_TYPE_BIT:
+      return Form::bits;
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL:
+      return Form::decimal;
+    case MYSQL_TYPE_JSON:
+      return Form::json;
+    case MYSQL_TYPE_NULL:
+      return Form::text;
+    default:
+      return field.charsetnr == kBinaryCharset ? Form::binary : Form::text;
+  }
+}
+
+std::vector<ResultField> fields_of(std::span<const MYSQL_FIELD> described) {
+  std::vector<ResultField> fields;
+  for (const MYSQL_FIELD& field : described) {
+    const bool is_unsigned = (field.flags & UNSIGNED_FLAG) != 0 && field.type != MYSQL_TYPE_YEAR;
+    const auto scale = static_cast<int>(field.decimals);
+    const int sign_and_point = (is_unsigned ? 0 : 1) + (scale > 0 ? 1 : 0);
+    fields.push_back({.name = {field.name, field.name_length},
+                      .form = form_of(field),
+                      .is_unsigned = is_unsigned,
+                      .precision = static_cast<int>(std::min(field.length, 255UL)) - sign_and_point,
+                      .scale = scale});
+  }
+  return fields;
+}
+
+}  // namespace
+
+// The library waits for a row without end, so only hanging up can carry out request_stop().
+class Result::Watchdog {
+ public:
+  // The library closes its own descriptor when it fails.
+  explicit Watchdog(int socket)
+      : thread_([socket = fcntl(socket, F_DUPFD_CLOEXEC, 0)](const std::stop_token& done) {
+          std::mutex mutex;
+          std::unique_lock lock(mutex);
+          std::condition_variable_any tick;
+          while (!done.stop_requested()) {
+            tick.wait_for(lock, done, std::chrono::milliseconds(100), [] { return false; });
+            if (stop_requested()) shutdown(socket, SHUT_RDWR);
+          }
+          ::close(socket);
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
+
+Result::Result(Connection& connection, std::string_view sql)
+    : connection_(connection),
+      handle_(mysql_stmt_init(connection.handle_.get()),
+              [](MYSQL_STMT* handle) { mysql_stmt_close(handle); }) {
+  MYSQL_STMT* handle = handle_.get();
+  if (handle == nullptr) throw std::bad_alloc();
+  if (mysql_stmt_prepare(handle, sql.data(), sql.size()) != 0) {
+    connection.fail(mysql_stmt_errno(handle), mysql_stmt_sqlstate(handle),
+                    mysql_stmt_error(handle));
+  }
+  fields_ = fields_of({handle->fields, handle->field_count});
+}
+
+Result::~Result() {
+  if (has_more_) connection_.close();
+}
+
+bool Result::has_parameters() const { return mysql_stmt_param_count(handle_.get()) > 0; }
+
+void Result::execute() {
+  // The statement's id, no cursor, one iteration.
+  std::array<char, 9> packet{};
+  char* after_id = store(packet.data(), static_cast<std::uint32_t>(handle_->stmt_id));
+  store(after_id + 1, std::uint32_t{1});
+  MYSQL* handle = connection_.handle_.get();
+  if (handle->methods->db_command(handle, COM_STMT_EXECUTE, packet.data(), packet.size(), 1,
+                                  nullptr) != 0) {
+    connection_.fail();
+  }
+  connection_.await_reply();
+  // MariaDB sends the fields again only if they have changed.
+  if (handle->fields != nullptr) fields_ = fields_of({handle->fields, handle->field_count});
+  has_more_ = handle->field_count > 0;
+  handle->status = MYSQL_STATUS_READY;  // Else the library would read the rows itself, to close.
+  watchdog_ = std::make_unique<Watchdog>(mysql_get_socket(handle));
+}
+
+std::optional<std::string_view> Result::next_row() {
+  MYSQL* handle = connection_.handle_.get();
+  const unsigned long size = mysql_net_read_packet(handle);
+  if (size == packet_error) {
+    has_more_ = false;
+    throw_if_stopped();
+    connection_.fail();
+  }
+  const std::string_view packet(reinterpret_cast<const char*>(handle->net.read_pos), size);
+  has_more_ = packet[0] != '\xFE';
+  return has_more_ ? std::optional(packet) : std::nullopt;
+}
+
+Bytes Result::read(BlockLimits limits) {
+  Bytes block(limits.bytes + limits.bytes / 16);
+  for (std::size_t rows = 0; has_more_ && rows < limits.rows && block.size() < limits.bytes;
+       ++rows) {
+    if (const std::optional<std::string_view> row = next_row()) {
+      block.append_value(static_cast<std::uint32_t>(row->size()));
+      block.append(*row);
+    }
+  }
+  return block;
+}
+
+}  // namespace dray::mysql
