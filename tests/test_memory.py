@@ -14,16 +14,18 @@ pytestmark = pytest.mark.memory
 MIB = 1 << 20
 
 
-def peak_of(dray, *args):
+def peak_of(dray, *args, status=0):
     # A child of pytest would inherit pytest's own peak, so a small Python starts it.
     Path("spill").mkdir(exist_ok=True)
-    script = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
-    script += "[2].ru_maxrss)"
+    script = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+    script += "_, ending, usage = os.wait4(child, 0); print(ending >> 8, usage.ru_maxrss)"
     command = [sys.executable, "-Sc", script, dray.program, *args, "--temp-dir", "spill", "--quiet"]
     result = subprocess.run(command, env=dray.env, capture_output=True, text=True, check=True)
     assert result.stderr == ""
     assert os.listdir("spill") == []
-    return int(result.stdout) * 1024
+    ending, kibibytes = map(int, result.stdout.split()[-2:])
+    assert ending == status
+    return kibibytes * 1024
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +81,9 @@ def test_a_killed_query_is_swept_by_the_next(dray):
         endless.kill()
     dray(*query, "from input")
     assert os.listdir("spill") == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--key", "id", "--subset"]])
+def test_verify_where_every_row_differs(dray, big, flags):
+    job = ["verify", big, big, "--select", "id, upper(key) || '!' as key, note", *flags]
+    assert peak_of(dray, *job, "--memory", "128MiB", status=3) <= 128 * MIB

@@ -56,6 +56,20 @@ def test_every_type(dray, target):
     copied(dray, "in.arrow", f"out.{target}")
 
 
+def test_every_type_in_hive(dray):
+    tables.write(tables.table_of(tables.SAMPLES, 60), "in.arrow")
+    job = ["in.arrow", "out/", *written(format="hive", escape="\\"), "--rejects", "bad.jsonl"]
+    assert copied(dray, *job, "--max-rejects", 50)["rows_found"] >= 10
+
+
+@pytest.mark.parametrize("select", ["id, name", "name", "name as value, id as n", "id as key"])
+def test_sequence_files(dray, select):
+    folders.write({"in.csv": PEOPLE, "other.csv": PEOPLE.replace("2,Bo", "7,Al")})
+    copied(dray, "in.csv", "out.seq", "--select", select)
+    found = differences(dray, "other.csv", "out.seq", "--select", select)
+    assert found == {"missing": 1, "extra": 1}
+
+
 def test_a_change_in_any_type_is_noticed(dray):
     """Every value of a type differs from every other, and from NULL."""
     ours, theirs = {}, {}
@@ -237,10 +251,15 @@ AWKWARD = [
         ("out.csv", {"header": "false"}),
         ("out.txt", {"delimiter": "||", "null": "NA", "line_end": "crlf"}),
         ("out.csv", {"null": ""}),
-        ("out.csv", {"quote": "", "escape": "\\", "null": "NA"}),
+        ("out.csv", {"quote": "", "escape": "\\", "null": "\\N"}),
         ("out.csv", {"encoding": "utf-16"}),
         ("out.csv", {"encoding": "utf-8-sig"}),
         ("out.csv", {"encoding": "windows-1252"}),
+        ("out.csv", {"replace_delimiters": "_", "delimiter": ";"}),
+        ("out/", {"format": "hive", "escape": "\\"}),
+        ("out/", {"format": "hive", "delimiter": ";", "replace_delimiters": ".", "null": ""}),
+        ("out.txt", {"format": "hive", "escape": "\\", "header": "true"}),
+        ("out/", {"compression": "snappy"}),
         ("out.tsv.gz", {}),
         ("out.dat", {"compression": "zstd"}),
         ("out.dat", {"format": "parquet", "compression": "zstd"}),

@@ -68,8 +68,8 @@ class ReadBack {
  protected:
   const Endpoint& target() const { return target_; }
   const Settings& settings() const { return settings_; }
-  // The source at `url`, with `more` and with the target's options that are read options too.
-  ReadBackPlan::Part part_at(std::string url, const Options::Values& more = {}) const;
+  // The target as a source: with those of its options that are read options too.
+  Endpoint as_source() const;
 
  private:
   Endpoint target_;

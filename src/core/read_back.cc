@@ -12,23 +12,23 @@ ReadBack::ReadBack(Endpoint target, Settings settings)
 std::string ReadBack::name() const { return redacted(target_.url); }
 
 ReadBackPlan ReadBack::plan(const SinkInput& input) {
-  ReadBackPlan plan{.by_position = input.positional, .parts = {part_at(target_.url)}};
+  const auto open = [source = as_source(), settings = settings_] {
+    return registry().connector_for(source.url).open_source(source, {.settings = settings});
+  };
+  ReadBackPlan plan{.by_position = input.positional, .parts = {{open}}};
   for (const Field& field : input.schema) {
     plan.columns.push_back({plan.columns.size(), {field.name, {.kind = Kind::untyped}}});
   }
   return plan;
 }
 
-ReadBackPlan::Part ReadBack::part_at(std::string url, const Options::Values& more) const {
-  const Connector& connector = registry().connector_for(url);
-  Endpoint source{std::move(url), Options(more)};
-  for (const Option* option : connector.read_options) {
-    if (!target_.options.has(*option) || source.options.has(*option)) continue;
+Endpoint ReadBack::as_source() const {
+  Endpoint source{target_.url};
+  for (const Option* option : registry().connector_for(source.url).read_options) {
+    if (!target_.options.has(*option)) continue;
     source.options.set(std::string(option->name), target_.options.text(*option));
   }
-  return {[&connector, source, settings = settings_] {
-    return connector.open_source(source, {.settings = settings});
-  }};
+  return source;
 }
 
 }  // namespace dray

@@ -8,7 +8,6 @@
 #include "connectors/files/sink/target.h"
 #include "connectors/files/source/file_source.h"
 #include "dray/error.h"
-#include "dray/values.h"
 
 namespace dray::files {
 namespace {
@@ -17,43 +16,23 @@ bool declares(const OptionList& options, std::string_view name) {
   return std::ranges::count(options, name, &Option::name) > 0;
 }
 
-bool takes_any_bytes(const Type& type) {
-  return type.kind == Kind::binary || type.kind == Kind::line;
+// Text takes the job's types later, so it is declared only where that changes how it is read.
+std::string declared_type(const Type& type, const Format& format) {
+  if (format.typed) return type.kind == Kind::json || type.is_nested() ? "json" : "varchar";
+  if (format.name == "hive")
+    return type.kind == Kind::binary || type.is_nested() ? name_of(type) : "";
+  return type.kind == Kind::binary || type.kind == Kind::line ? "blob" : "";
 }
 
-// The option `columns` for reading these as they were written: `type_of` names a type or none.
-template <class TypeOf>
-std::string declaration_of(const Schema& schema, TypeOf type_of) {
+// The option `columns` for reading these as they were written.
+std::string declaration_of(const Schema& schema, const Format& format) {
   std::string columns;
   for (const Field& field : schema) {
     columns += columns.empty() ? "\"" : ", \"";
     for (const char letter : field.name) columns.append(letter == '"' ? 2 : 1, letter);
-    columns.append("\" ").append(type_of(field.type));
+    columns.append("\" ").append(declared_type(field.type, format));
   }
   return columns;
-}
-
-// With an explicit `null`, a value that is written as that text reads back as NULL.
-Column with_nulls_for(const Column& column, const std::string& null, const Spelling& spelling) {
-  if (!column.type.is_bytes()) {
-    ColumnBuilder probe(Type{.kind = Kind::untyped});
-    probe.append_bytes(null);
-    std::vector<Fault> faults;
-    convert(probe.finish(), column.type, faults);
-    if (!faults.empty()) return column;
-  }
-  const Column text = to_text(column, spelling);
-  const auto is_null = [&](std::size_t row) {
-    return text.text(row) == null && !column.is_null(row);
-  };
-  std::size_t row = 0;
-  while (row < column.rows && !is_null(row)) ++row;
-  if (row == column.rows) return column;
-  ColumnBuilder stored(column.type);
-  for (row = 0; row < column.rows; ++row) {
-    is_null(row) ? stored.append_null() : stored.append_from(column, row);
-  }
-  return stored.finish();
 }
 
 // Plans as the sink does, and tells the source all that it would otherwise guess.
@@ -91,6 +70,11 @@ class FilesReadBack final : public ReadBack {
       field.nullable = true;
       if (has_types()) field.type = {.kind = Kind::untyped};
     }
+    if (!has_types()) encoder_ = encoding_.make_encoder();
+    if (format.fixed_names && plan.columns.size() == 1) {
+      std::string& lone = plan.columns[0].field.name;
+      if (!same_name(lone, "key")) lone = "value";
+    }
     if (!written.computed.empty()) plan.placement = written.computed.front();
     visit_files({&place_.system, place_.name}, [&](const SourceFile& file) {
       const std::string name(last_name_of(file.name));
@@ -105,26 +89,18 @@ class FilesReadBack final : public ReadBack {
   }
 
   void store(Batch& batch) const override {
-    const std::optional<std::string> null = given("null");
-    for (std::size_t at = 0; null && at < encoding_.schema().size(); ++at) {
-      batch.columns[at] =
-          with_nulls_for(batch.columns[at], *null, {.time_zone = given("time_zone").value_or("")});
+    for (std::size_t at = 0; encoder_ && at < encoding_.schema().size(); ++at) {
+      batch.columns[at] = encoder_->read_back(batch.columns[at]);
     }
   }
 
  private:
   bool has_types() const { return !encoding_.format().magic.empty(); }
 
-  std::optional<std::string> given(std::string_view name) const {
-    const Options::Values& values = target().options.values();
-    const auto found = values.find(name);
-    return found == values.end() ? std::nullopt : std::optional(found->second);
-  }
-
   ReadBackPlan::Part part(const std::string& path, const std::string& file_name) const {
     SourceContext context{.settings = settings()};
     for (const Field& field : encoding_.schema()) {
-      if (takes_any_bytes(field.type))
+      if (declared_type(field.type, encoding_.format()) == "blob")
         context.target_columns.push_back({field.name, {Kind::binary}});
     }
     Options options = read_options();
@@ -153,18 +129,16 @@ class FilesReadBack final : public ReadBack {
     for (const auto& [name, value] : target().options.values()) set(name, value);
 
     const Schema& schema = encoding_.schema();
-    if (has_types() || schema.empty() || options.flag({.name = "header"})) return options;
-    // Records that name their fields are read as text too, and then take the job's types.
-    set("columns", declaration_of(schema, [&](const Type& type) {
-          if (!format.typed) return takes_any_bytes(type) ? "blob" : "";
-          return type.kind == Kind::json || type.is_nested() ? "json" : "varchar";
-        }));
+    const bool by_header = is_table && options.flag({.name = "header"});
+    if (!has_types() && !schema.empty() && !by_header)
+      set("columns", declaration_of(schema, format));
     return options;
   }
 
   Target place_;
   Encoding encoding_;
   std::optional<ModelPart> model_;
+  std::unique_ptr<Encoder> encoder_;
 };
 
 }  // namespace

@@ -105,14 +105,15 @@ std::vector<std::size_t> Sides::positions_in(const Source& source) const {
     const bool in_place = at < held.size() && held[at].name == field.name;
     if (const auto found = in_place ? at : find_field(held, field.name)) {
       positions.push_back(*found);
-    } else if (plan_.by_position && at < held.size() && held.size() == plan_.columns.size()) {
-      positions.push_back(at);
-    } else {
-      throw Error(Code::bad_input, source.name(),
-                  fmt::format("the target has no column {}", dray::quoted(field.name)),
-                  suggest(field.name, names_of(held)) +
-                      " (give the -w options of the copy; --select chooses the columns)");
+      continue;
     }
+    if (plan_.by_position && held.size() == plan_.columns.size()) {
+      return positions_of(std::vector(held.size(), true));
+    }
+    throw Error(Code::bad_input, source.name(),
+                fmt::format("the target has no column {}", dray::quoted(field.name)),
+                suggest(field.name, names_of(held)) +
+                    " (give the -w options of the copy; --select chooses the columns)");
   }
   return positions;
 }

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "dray/error.h"
+#include "dray/values.h"
+#include "formats/text/breaks.h"
 #include "formats/text/charset.h"
 #include "formats/text/hive_speller.h"
 #include "formats/text/quoting.h"
@@ -63,10 +65,35 @@ std::unique_ptr<Speller> speller_for(const EncodeContext& context, const Dialect
   return std::make_unique<Quoter>(dialect, spelling, context.schema.size(), has_header, crlf, set);
 }
 
+bool may_be_spelled(const Type& type, std::string_view text) {
+  if (type.width() == 0) return true;
+  ColumnBuilder probe({.kind = Kind::untyped});
+  probe.append_bytes(text);
+  std::vector<Fault> faults;
+  convert(probe.finish(), type, faults);
+  return faults.empty();
+}
+
+// NULL wherever the value's field is the text for NULL.
+Column with_nulls_at(const Column& values, const Column& fields, std::string_view null) {
+  const auto is_lost = [&](std::size_t row) {
+    return fields.text(row) == null && !values.is_null(row);
+  };
+  std::size_t row = 0;
+  while (row < values.rows && !is_lost(row)) ++row;
+  if (row == values.rows) return values;
+  ColumnBuilder kept(values.type);
+  for (row = 0; row < values.rows; ++row) {
+    is_lost(row) ? kept.append_null() : kept.append_from(values, row);
+  }
+  return kept.finish();
+}
+
 class TextEncoder final : public Encoder {
  public:
   TextEncoder(const EncodeContext& context, const Dialect& own, bool has_header, InstructionSet set)
-      : delimiter_(own.syntax.delimiter),
+      : dialect_(own),
+        delimiter_(own.syntax.delimiter),
         line_end_(context.options.choice(kLineEnd) == "crlf" ? "\r\n" : "\n"),
         speller_(speller_for(context, own, has_header, line_end_.size() > 1, set)),
         charset_(Charset::to_write(context.options)),
@@ -96,6 +123,17 @@ class TextEncoder final : public Encoder {
     }
     speller_->check(batch, faults);
     std::ranges::stable_sort(std::span(faults).subspan(before), {}, &Fault::row);
+  }
+
+  Column read_back(const Column& column) const override {
+    Column values = column;
+    const bool is_base64 = dialect_.is_hive() && column.type.kind == Kind::binary;
+    if (dialect_.replacement && column.type.is_bytes() && !is_base64) {
+      values = Breaks(delimiter_, set_).replaced(column, *dialect_.replacement);
+    }
+    const std::string null = dialect_.null.value_or("");
+    if (!dialect_.null_is_explicit || !may_be_spelled(column.type, null)) return values;
+    return with_nulls_at(values, speller_->fields_of(column, 1), null);
   }
 
   void begin(OutputStream& out) override {
@@ -151,6 +189,7 @@ class TextEncoder final : public Encoder {
     return bytes.finish();
   }
 
+  Dialect dialect_;
   std::string delimiter_;
   std::string line_end_;
   std::unique_ptr<Speller> speller_;
