@@ -5,6 +5,7 @@
 
 #include "dray/job_options.h"
 #include "dray/registry.h"
+#include "engine/retries.h"
 #include "engine/run.h"
 #include "engine/verify/comparer.h"
 
@@ -51,7 +52,8 @@ class Verification {
         budget_(job.options, job.with.size() + 1, 1) {
     if (job.to.empty()) throw Error(Code::usage, "", "the job has no target");
     for (const Endpoint& target : job.to) {
-      const Schema columns = targets_.emplace_back(open_read_back(target, budget_))->columns();
+      open_with_retries(job.options, [&] { targets_.push_back(open_read_back(target, budget_)); });
+      const Schema columns = targets_.back()->columns();
       existing_.insert(existing_.end(), columns.begin(), columns.end());
     }
     sources_.emplace(job, budget_, existing_);
@@ -61,7 +63,7 @@ class Verification {
   void run(Verdict& verdict) {
     std::vector<std::string> notes;
     for (std::size_t at = 0; at < targets_.size(); ++at) {
-      Outcome outcome = compare_target(at);
+      Outcome outcome = compare_with_retries(at, notes);
       const std::string prefix = targets_.size() > 1 ? outcome.comparison.name + ": " : "";
       for (const std::string& note : outcome.notes) notes.push_back(prefix + note);
       verdict.rows_read = outcome.rows_read;
@@ -73,6 +75,20 @@ class Verification {
   }
 
  private:
+  Outcome compare_with_retries(std::size_t at, std::vector<std::string>& notes) {
+    Retries retries(job_.options);
+    for (bool again = false;; again = true) {
+      began_ = false;
+      try {
+        if (again) sources_->recover();
+        return compare_target(at);
+      } catch (const Error& error) {
+        if (!error.transient() || !retries.wait_for_next(began_)) throw;
+        if (began_ || !again) notes.push_back(fmt::format("tried again after: {}", error.what()));
+      }
+    }
+  }
+
   Outcome compare_target(std::size_t at) {
     const Context context{job_,      budget_,   *sources_,
                           existing_, progress_, options_.count(kExamples)};
@@ -81,6 +97,7 @@ class Verification {
     bool settled = false;
     const auto attempt = [&] {
       Sides sides(context, job_.to[at], target, settled);
+      began_ = true;
       outcome = compare(context, sides, target.name(), options_);
       const std::vector<std::string>& planned = sides.plan().notes;
       outcome.notes.insert(outcome.notes.begin(), planned.begin(), planned.end());
@@ -96,6 +113,7 @@ class Verification {
   std::vector<std::unique_ptr<ReadBack>> targets_;
   Schema existing_;
   std::optional<Sources> sources_;
+  bool began_ = false;  // This try got further than connecting.
 };
 
 }  // namespace
