@@ -3,6 +3,7 @@
 #include <mysql.h>
 
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 
@@ -38,15 +39,37 @@ Statement::Parameters Statement::begin(Bytes& packet, std::size_t value_bytes) {
   return {nulls, out};
 }
 
-std::uint64_t Statement::execute(const Bytes& packet, const char* end) {
+void Statement::send(const Bytes& packet, const char* end) {
   MYSQL* handle = connection_.handle_.get();
   const auto size = static_cast<std::size_t>(end - packet.data());
   if (handle->methods->db_command(handle, COM_STMT_EXECUTE, packet.data(), size, 1, nullptr) != 0) {
     connection_.fail();
   }
+}
+
+std::uint64_t Statement::execute(const Bytes& packet, const char* end) {
+  send(packet, end);
   connection_.await_reply();
   types_sent_ = true;
-  return mysql_affected_rows(handle);
+  return mysql_affected_rows(connection_.handle_.get());
 }
+
+std::uint64_t Statement::receive_found(bool first) {
+  MYSQL* handle = connection_.handle_.get();
+  if (first) {
+    connection_.await_reply();
+  } else {
+    // The reply may already lie in the library's buffer, where poll() cannot see it.
+    handle->net.pkt_nr = 1;
+    if (mysql_read_query_result(handle) != 0) connection_.fail();
+  }
+  types_sent_ = true;
+  // "Rows matched: 1  Changed: 0  Warnings: 0", in the server's language.
+  const char* info = mysql_info(handle);
+  const char* number = info == nullptr ? nullptr : std::strpbrk(info, "0123456789");
+  return number == nullptr ? mysql_affected_rows(handle) : std::strtoull(number, nullptr, 10);
+}
+
+bool Statement::warned() const { return mysql_warning_count(connection_.handle_.get()) > 0; }
 
 }  // namespace dray::mysql

@@ -54,19 +54,45 @@ inline constexpr Option kSslKey{
 inline constexpr Option kPrimaryKey{
     .name = "primary_key",
     .type = OptionType::list,
-    .help = "The primary key's columns, if dray creates the table."};
+    .help =
+        "The primary key's columns, if dray creates the table. Else the unique key by which an "
+        "upsert matches rows, where that is not the table's primary key."};
 inline constexpr Option kOnDuplicate{
     .name = "on_duplicate",
     .type = OptionType::choice,
-    .fallback = "reject",
     .help =
-        "Among rows with one unique key: reject the later ones, or keep the first or the last. "
-        "An existing row is never changed.",
+        "Among the job's rows with one unique key: reject the later ones, or keep the first or the "
+        "last. Default: last for upsert, else reject.",
     .choices = "reject|first|last"};
 inline constexpr Option kShardBy{.name = "shard_by",
                                  .help =
                                      "For a URL with {0..15} or {a,b}: a SQL expression that gives "
                                      "each row's shard, by its position from 0."};
+inline constexpr Option kSlice{
+    .name = "slice",
+    .help =
+        "A condition in the server's SQL. Overwrite replaces only the rows that meet it, and "
+        "rejects the job's rows that do not."};
+inline constexpr Option kCommit{
+    .name = "commit",
+    .type = OptionType::choice,
+    .fallback = "once",
+    .help =
+        "Whether an append or upsert shows all its rows at once, or commits them in chunks. After "
+        "an interruption, the same command goes on from the chunks that are in.",
+    .choices = "once|chunks",
+    .tuning = true};
+inline constexpr Option kChunkRows{.name = "chunk_rows",
+                                   .type = OptionType::count,
+                                   .fallback = "50000",
+                                   .help = "With commit=chunks, the most rows in one transaction.",
+                                   .tuning = true};
+inline constexpr Option kMaxRate{
+    .name = "max_rate",
+    .help =
+        "The most that is sent per second, to all shards together: rows (5000, 20k rows/s) or "
+        "bytes (10MB/s, 512KiB).",
+    .tuning = true};
 inline constexpr Option kMethod{
     .name = "method",
     .type = OptionType::choice,

@@ -1,30 +1,23 @@
 #include "connectors/mysql/sink/inserter.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <mysqld_error.h>
 
 #include <algorithm>
-#include <bit>
+#include <utility>
 
-#include "connectors/mysql/sink/refusal.h"
+#include "connectors/mysql/sink/slice.h"
 #include "dray/source.h"
 
 namespace dray::mysql {
 namespace {
 
-// Far fewer values cost round trips; far more fall out of the CPU cache of the server.
-constexpr std::size_t kValuesPerStatement = 4096;
-// A wide row's values cost the server less each, so a round trip needs more of them.
-constexpr std::size_t kWideRowsPerStatement = 64;
-constexpr std::size_t kLargestPacket = std::size_t{1} << 20;
+using Cause = Refusal::Cause;
 
-std::size_t rows_per_statement(std::size_t columns) {
-  constexpr std::size_t kMostPlaceholders = 65535;
-  // One more column may hold a generated id.
-  return std::min(
-      std::max(kValuesPerStatement / std::max<std::size_t>(columns, 1), kWideRowsPerStatement),
-      kMostPlaceholders / (columns + 1));
+std::vector<TableColumn> sent_columns(const Load& load) {
+  std::vector<TableColumn> columns = load.columns;
+  if (load.first_id) columns.push_back(column_of(load.generated_id, "bigint unsigned", ""));
+  return columns;
 }
 
 }  // namespace
@@ -32,50 +25,49 @@ std::size_t rows_per_statement(std::size_t columns) {
 Inserter::Inserter(Connection& connection, const Load& load)
     : connection_(connection),
       load_(load),
-      most_rows_(rows_per_statement(load.columns.size())),
-      rows_at_once_(most_rows_) {
-  std::vector<TableColumn> columns = load.columns;
-  if (load.first_id) columns.push_back(column_of(load.generated_id, "bigint unsigned", ""));
-  column_list_ = column_list(columns);
-  for (const TableColumn& column : columns) types_.push_back(wire_type_of(column.type));
+      insert_(connection, load, "INSERT INTO " + identifier(load.table), sent_columns(load)),
+      counts_slice_(load.slice && load.slice->counts_each_statement),
+      rows_at_once_(insert_.most_rows()) {
+  if (!load.upsert) return;
+  upserter_.emplace(connection, load, insert_);
+  if (load.upsert->remembers_keys) seen_.emplace(connection, load);
 }
 
-void Inserter::insert(const WireRows& rows, std::size_t begin, std::size_t end,
-                      const Refused& refused) {
-  const std::size_t largest_packet = std::min(kLargestPacket, load_.max_packet);
+std::uint64_t Inserter::insert(const WireRows& rows, std::size_t begin, std::size_t end,
+                               const Refused& refused) {
   std::size_t suspects_end = begin;  // A bad row is known to lie before this.
   while (begin < end) {
     throw_if_stopped();
-    // Only powers of two, so that few statements need preparing.
-    std::size_t count = std::bit_floor(std::min(rows_at_once_, end - begin));
-    while (count > 1 && rows.sizes().packet_bytes(begin, begin + count) > largest_packet)
-      count /= 2;
-    const std::optional<ServerError> error = send(rows, begin, begin + count);
-    if (error && count > 1) {
+    const std::size_t count = insert_.fit(rows, begin, std::min(rows_at_once_, end - begin));
+    const std::optional<Refusal> refusal = store_all_or_none(rows, begin, begin + count);
+    if (refusal && count > 1) {
       suspects_end = begin + count;
       rows_at_once_ = count / 2;
       continue;
     }
-    if (error) {
-      refused(begin, *error);
+    if (refusal) {
+      refused(begin, *refusal);
       suspects_end = begin;
     } else if (begin + count < suspects_end) {
       rows_at_once_ = std::max<std::size_t>((suspects_end - begin - count) / 2, 1);
     } else {
-      rows_at_once_ = std::min(rows_at_once_ * 2, most_rows_);
+      rows_at_once_ = std::min(rows_at_once_ * 2, insert_.most_rows());
     }
     begin += count;
   }
+  return std::exchange(replaced_, 0);
 }
 
+std::uint64_t Inserter::recall(const WireRows& rows) {
+  return seen_ ? seen_->add(rows, 0, rows.batch().rows()) : 0;
+}
+
+void Inserter::begin_survey() { connection_.execute("SAVEPOINT dray_survey"); }
+
 bool Inserter::would_clash(std::string_view row) {
-  connection_.execute("ROLLBACK");
-  const std::size_t null_bytes = Statement::null_bytes(types_.size());
-  Statement& statement = statement_for(1);
-  const Statement::Parameters into = statement.begin(packet_, row.size());
-  std::copy_n(row.begin(), null_bytes, into.nulls);
+  connection_.execute("ROLLBACK TO dray_survey");
   try {
-    statement.execute(packet_, std::ranges::copy(row.substr(null_bytes), into.values).out);
+    insert_.execute(row);
     return false;
   } catch (const ServerError& error) {
     if (!blames_a_row(error)) throw;
@@ -83,45 +75,75 @@ bool Inserter::would_clash(std::string_view row) {
   }
 }
 
-std::optional<ServerError> Inserter::send(const WireRows& rows, std::size_t begin,
-                                          std::size_t end) {
-  const bool quick = load_.pass == Pass::quick;
-  Statement& statement = statement_for(end - begin);
-  if (!quick) connection_.execute("SAVEPOINT dray");
-  const Statement::Parameters into = statement.begin(packet_, rows.sizes().value_bytes(begin, end));
-  std::uint64_t inserted = 0;
+std::optional<Refusal> Inserter::store_all_or_none(const WireRows& rows, std::size_t begin,
+                                                   std::size_t end) {
+  // The server undoes a statement that fails. After a warning, a quick pass starts again.
+  const bool undoes_itself = is_one_statement(end - begin) && !seen_ && !counts_slice_;
+  const bool saves = load_.pass != Pass::quick || !undoes_itself;
+  if (saves) connection_.execute("SAVEPOINT dray");
+  std::optional<Refusal> refusal;
   try {
-    inserted = statement.execute(packet_, rows.encode(begin, end, into));
+    refusal = store(rows, begin, end);
+  } catch (const Warning& warning) {
+    if (!saves) throw Restart();
+    refusal = {Cause::value, warning};
   } catch (const ServerError& error) {
-    // Connections that share a staging table deadlock only over keys that its collation equates.
-    if (error.number() == ER_LOCK_DEADLOCK && load_.connections > 1) throw Restart();
-    if (!blames_a_row(error)) throw;
-    // The server looks for a duplicate first, so an orphan out of its turn might yet be superseded.
-    const bool orphan =
-        error.number() == ER_NO_REFERENCED_ROW_2 && load_.on_duplicate != Duplicates::reject;
-    if ((orphan || is_clash(error, load_)) && !load_.settles_clashes) throw Restart();
-    return error;
+    refusal = judge(error);
+    if (undoes_itself) return refusal;
   }
-  // The server has kept what it warned about, and only a savepoint can take that back.
-  if (std::optional<ServerError> warning = find_warning(connection_, load_)) {
-    if (quick) throw Restart();
-    connection_.execute("ROLLBACK TO dray");
-    return warning;
+  if (refusal) connection_.execute("ROLLBACK TO dray");
+  return refusal;
+}
+
+std::optional<Refusal> Inserter::store(const WireRows& rows, std::size_t begin, std::size_t end) {
+  const std::uint64_t twins = seen_ ? seen_->add(rows, begin, end) : 0;
+  if (twins > 0 && load_.on_duplicate != Duplicates::last) return Refusal{Cause::twin};
+  if (counts_slice_ && !in_slice_) in_slice_ = count_slice(connection_, load_);
+  const std::uint64_t added = add_rows(rows, begin, end);
+  if (counts_slice_) {
+    if (count_slice(connection_, load_) != *in_slice_ + added) return Refusal{Cause::outside};
+    *in_slice_ += added;
   }
+  replaced_ += twins;
+  return std::nullopt;
+}
+
+// Returns how many rows the table has gained, unless it is an upsert in one statement.
+std::uint64_t Inserter::add_rows(const WireRows& rows, std::size_t begin, std::size_t end) {
+  if (upserter_) {
+    if (!is_one_statement(end - begin)) return upserter_->update_or_insert(rows, begin, end);
+    upserter_->in_one_statement(rows, begin, end);
+    return 0;
+  }
+  const std::uint64_t inserted = insert_.execute(rows, begin, end);
+  throw_if_warned(connection_, load_);
   if (inserted != end - begin) {
     throw Error(Code::server, load_.target,
                 fmt::format("the server was sent {} rows and stored {}", end - begin, inserted),
                 "look for a proxy or plug-in that rewrites statements");
   }
-  return std::nullopt;
+  return inserted;
 }
 
-Statement& Inserter::statement_for(std::size_t rows) {
-  if (const auto found = statements_.find(rows); found != statements_.end()) return found->second;
-  const std::string row = fmt::format("({})", fmt::join(std::string(types_.size(), '?'), ","));
-  const std::string sql = fmt::format("INSERT INTO {} ({}) VALUES {}", identifier(load_.table),
-                                      column_list_, fmt::join(std::vector(rows, row), ","));
-  return statements_.try_emplace(rows, connection_, sql, types_).first->second;
+// An upsert's verdict on a single row comes from the UPDATE or INSERT that it stands for.
+bool Inserter::is_one_statement(std::size_t rows) const {
+  return !upserter_ || (load_.upsert->in_one_statement && rows > 1);
+}
+
+// Call it in a catch block: it throws again what is no row's fault.
+Refusal Inserter::judge(const ServerError& error) const {
+  // Connections that share a staging table deadlock only over keys that its collation equates.
+  if (error.number() == ER_LOCK_DEADLOCK && load_.connections > 1 && load_.chunk_rows == 0) {
+    throw Restart();
+  }
+  const bool lacks_value = upserter_ && error.number() == ER_NO_DEFAULT_FOR_FIELD;
+  if (!blames_a_row(error) && !lacks_value) throw;
+  // The server looks for a duplicate first, so an orphan out of its turn might yet be superseded.
+  const bool orphan =
+      error.number() == ER_NO_REFERENCED_ROW_2 && load_.on_duplicate != Duplicates::reject;
+  const bool clash = is_clash(error, load_);
+  if ((orphan || clash) && !load_.settles_clashes) throw Restart();
+  return {clash ? Cause::clash : Cause::value, error};
 }
 
 }  // namespace dray::mysql

@@ -1,46 +1,51 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
-#include <map>
-#include <memory>
 #include <optional>
-#include <vector>
 
-#include "connectors/mysql/sink/load.h"
-#include "connectors/mysql/sink/wire_rows.h"
+#include "connectors/mysql/sink/refusal.h"
+#include "connectors/mysql/sink/upsert.h"
 
 namespace dray::mysql {
 
-// Sends rows over one connection, inside its open transaction, as prepared multi-row INSERTs.
-// Where a statement fails on its data, it narrows down to the rows at fault.
+// Stores rows over one connection, inside its open transaction, many at a time. Where the server
+// refuses them for their data, it narrows down to the rows at fault.
 class Inserter {
  public:
-  // `error` may be a warning.
-  using Refused = std::function<void(std::size_t row, const ServerError& error)>;
+  using Refused = std::function<void(std::size_t row, const Refusal& refusal)>;
 
   // In a quick pass, throws Restart at what only a careful one can settle.
   Inserter(Connection& connection, const Load& load);
 
-  Connection& connection() { return connection_; }
-
-  // Inserts the rows in order, but for those that it hands to `refused`.
-  void insert(const WireRows& rows, std::size_t begin, std::size_t end, const Refused& refused);
-  // Whether a row from WireRows::encode_row() would clash. First rolls the transaction back.
+  // Stores the rows in order, but for those that it hands to `refused`. Returns how many of them
+  // took the place of an earlier row of the load.
+  std::uint64_t insert(const WireRows& rows, std::size_t begin, std::size_t end,
+                       const Refused& refused);
+  // The same for rows that an earlier try has stored: it only notes their keys.
+  std::uint64_t recall(const WireRows& rows);
+  void begin_survey();
+  // Whether a row from WireRows::encode_row() would clash. First undoes the survey.
   bool would_clash(std::string_view row);
 
  private:
-  std::optional<ServerError> send(const WireRows& rows, std::size_t begin, std::size_t end);
-  Statement& statement_for(std::size_t rows);
+  std::optional<Refusal> store_all_or_none(const WireRows& rows, std::size_t begin,
+                                           std::size_t end);
+  std::optional<Refusal> store(const WireRows& rows, std::size_t begin, std::size_t end);
+  std::uint64_t add_rows(const WireRows& rows, std::size_t begin, std::size_t end);
+  bool is_one_statement(std::size_t rows) const;
+  Refusal judge(const ServerError& error) const;
 
   Connection& connection_;
   const Load& load_;
-  std::string column_list_;
-  std::vector<WireType> types_;
-  std::size_t most_rows_;
+  RowStatement insert_;
+  std::optional<Upserter> upserter_;
+  std::optional<SeenKeys> seen_;
+  bool counts_slice_;
+  std::optional<std::uint64_t> in_slice_;
+  std::uint64_t replaced_ = 0;
   std::size_t rows_at_once_;  // Falls with each failure, and recovers with each success.
-  std::map<std::size_t, Statement> statements_;
-  Bytes packet_;
 };
 
 }  // namespace dray::mysql

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/mysql/sink/chunk_log.h"
 #include "dray/text.h"
 
 namespace dray::mysql {
@@ -34,6 +35,8 @@ constexpr std::string_view kCreate = R"(CREATE TABLE IF NOT EXISTS _dray_runs (
   staged BOOLEAN NOT NULL,
   replaces BOOLEAN NOT NULL,
   keep BOOLEAN NOT NULL DEFAULT TRUE,
+  chunks CHAR(16) NOT NULL DEFAULT '',
+  writers INT UNSIGNED NOT NULL DEFAULT 0,
   PRIMARY KEY (target, number)
 ) ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin COMMENT='What dray has loaded')";
 
@@ -49,12 +52,16 @@ bool is_denial(unsigned error) {
 
 Ledger::Entry entry_of(const Row& row, const Session& session) {
   const auto text = [&](std::size_t at) { return row[at].value_or(""); };
-  const auto* phase = std::ranges::find(kPhases, text(8));
+  const bool abandoned = text(8) == "abandoned";
+  const auto* phase = std::ranges::find(kPhases, abandoned ? "staging" : text(8));
   if (std::stoull(text(0)) > kVersion || phase == kPhases.end()) refuse_format(session);
   return {.number = std::stoull(text(1)),
           .session = text(2),
           .staged = text(11) == "1",
           .replaces = text(12) == "1",
+          .chunks = text(13),
+          .writers = std::stoul(text(14)),
+          .abandoned = abandoned,
           .run = {.instance = text(3),
                   .run_id = text(4),
                   .job = text(5),
@@ -88,6 +95,7 @@ bool Ledger::usable() {
 std::vector<Ledger::Entry> Ledger::settle() {
   Connection& connection = session_.connection();
   std::vector<Entry> published;
+  interrupted_.clear();
   for (Entry& entry : read("TRUE")) {
     if (entry.number == kMark) {
       throw Error(Code::conflict, session_.name(),
@@ -95,6 +103,10 @@ std::vector<Ledger::Entry> Ledger::settle() {
                   "run that job again, or dray clean on " + shards_of(entry));
     }
     next_number_ = std::max(next_number_, entry.number + 1);
+    if (entry.run.phase == Phase::staging && !entry.chunks.empty()) {
+      if (settle_chunks(entry)) interrupted_.push_back(std::move(entry));
+      continue;
+    }
     if (entry.run.phase == Phase::staging) {
       // Once the marker is gone, no RENAME that is still on its way can succeed.
       const StagingNames names(session_, entry.session);
@@ -108,6 +120,7 @@ std::vector<Ledger::Entry> Ledger::settle() {
       entry.run.phase = Phase::published;
     }
     if (entry.run.phase == Phase::published) drop_tables(entry);
+    forget_outdated(entry);
     published.push_back(std::move(entry));
   }
   return published;
@@ -115,10 +128,13 @@ std::vector<Ledger::Entry> Ledger::settle() {
 
 std::vector<Ledger::Entry> Ledger::unfinished() {
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
-  std::vector<Entry> entries = read("number > 0 AND phase <> 'finished'");
+  std::vector<Entry> entries = read("number > 0 AND phase IN ('staging', 'published')");
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   for (Entry& entry : entries) {
     entry.run.alive = session_.is_alive(entry.session);
+    if (entry.run.phase == Phase::staging && !entry.chunks.empty()) {
+      entry.run.rows = count_chunks(session_.connection(), chunk_table_of(entry.chunks)).written;
+    }
     notice_swap(entry);
   }
   return entries;
@@ -131,7 +147,11 @@ void Ledger::create_if_missing() {
 
 void Ledger::add(const RunRecord& run, bool staged, bool replaces) {
   own_number_ = next_number_;
-  insert({own_number_, session_.id(), staged, replaces, run});
+  insert({.number = own_number_,
+          .session = session_.id(),
+          .staged = staged,
+          .replaces = replaces,
+          .run = run});
 }
 
 void Ledger::insert(const Entry& entry) {
@@ -156,10 +176,15 @@ void Ledger::update(Phase phase, std::uint64_t rows) {
                   kPhases.at(static_cast<std::size_t>(phase)), rows, where(own_number_)));
 }
 
+void Ledger::note_that_it_replaces() {
+  session_.connection().execute("UPDATE _dray_runs SET replaces = TRUE" + where(own_number_));
+}
+
 void Ledger::finish(const RunRecord& run, bool keep_record) {
   Connection& connection = session_.connection();
   for (const Entry& entry : read("phase <> 'finished' AND instance = " + literal(run.instance))) {
     if (entry.session == session_.id()) drop_tables(entry);
+    forget_outdated(entry);
     // A record that need not stay is kept for a day all the same, and until it is replaced: its
     // run may yet come back to ask whether it published.
     if (entry.replaces) {
@@ -207,6 +232,8 @@ void Ledger::notice_swap(Entry& entry) {
 }
 
 void Ledger::drop_tables(const Entry& published) {
+  Connection& connection = session_.connection();
+  if (!published.chunks.empty()) drop_chunk_table(connection, chunk_table_of(published.chunks));
   if (!published.staged) return;
   // The record takes over from the marker before that goes.
   record_published(published);
@@ -221,7 +248,8 @@ std::vector<Ledger::Entry> Ledger::read(std::string_view condition) {
   try {
     rows = session_.connection().query(fmt::format(
         "SELECT version, number, session, instance, run_id, job, inputs, mode, phase, started, "
-        "rows_written, staged, replaces FROM _dray_runs WHERE target = {} AND {} ORDER BY number",
+        "rows_written, staged, replaces, chunks, writers FROM _dray_runs WHERE target = {} AND {} "
+        "ORDER BY number",
         literal(session_.table()), condition));
   } catch (const ServerError& error) {
     if (error.number() == ER_BAD_FIELD_ERROR) refuse_format(session_);

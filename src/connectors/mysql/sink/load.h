@@ -31,6 +31,30 @@ struct Lessons {
   std::optional<Losers> losers;
   std::string swap_obstacle;
   bool always_survey = false;  // Shards get their rows in one order, so all take the same passes.
+  bool rows_left_slice = false;
+};
+
+// Positions among a load's columns.
+using Positions = std::vector<std::size_t>;
+
+// How a row finds the existing row that it changes.
+struct Upsert {
+  Index key;
+  Positions key_columns;
+  // INSERT ... ON DUPLICATE KEY UPDATE has the effect of an UPDATE or else an INSERT.
+  bool in_one_statement = false;
+  // Rows of one key reach the server, where a temporary table of the keys so far finds them.
+  bool remembers_keys = false;
+};
+
+// The part of a table that an overwrite replaces.
+struct Slice {
+  std::string condition;  // In parentheses.
+  // If there are any, a temporary table of these definitions shows which rows lie outside, before
+  // they are sent. It is given the values of `judged`.
+  std::vector<std::string> judge_columns;
+  Positions judged;
+  bool counts_each_statement = false;  // Exact whatever triggers do, and slow.
 };
 
 // How rows get into one table.
@@ -48,14 +72,17 @@ struct Load {
 
   Pass pass = Pass::quick;
   Duplicates on_duplicate = Duplicates::reject;
-  std::vector<std::size_t> sort_key;  // The primary key, if rows come sorted by it.
-  bool in_job_order = false;          // And on one connection.
+  Positions sort_key;         // The key that rows come sorted by, if any.
+  bool in_job_order = false;  // And on one connection.
+  std::optional<Upsert> upsert;
+  std::optional<Slice> slice;
 
   bool settles_clashes = false;  // The row that the server calls a duplicate is the loser.
   bool keeps_old_rows = false;   // `table` may have rows that are not the job's.
   std::size_t connections = 1;
   std::size_t run_bytes = 0;  // A connection takes consecutive batches of this much at a time.
   bool commits_runs = false;
+  std::size_t chunk_rows = 0;  // Set if runs are committed straight into the target.
   std::size_t max_packet = 0;
 };
 

@@ -1,21 +1,12 @@
 #include "connectors/mysql/sink/losers.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <string>
 
+#include "connectors/mysql/sink/wire_rows.h"
 #include "dray/error.h"
 
 namespace dray::mysql {
-namespace {
-
-UInt128 digest_of_row(std::string_view row) {
-  const XXH128_hash_t hash = XXH3_128bits(row.data(), row.size());
-  return UInt128{hash.high64} << 64 | hash.low64;
-}
-
-}  // namespace
 
 void Losers::add(std::string_view row) {
   if (++added_ * (sizeof(UInt128) + sizeof(std::uint64_t)) > memory_) {

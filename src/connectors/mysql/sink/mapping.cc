@@ -104,15 +104,32 @@ std::vector<TableColumn> map_columns(const SinkInput& input, const std::vector<T
     plan.columns.push_back({at, {home.name, home.type, home.nullable || home.auto_increment}});
     columns.push_back(home);
   }
-  for (const TableColumn& column : table) {
-    // An input without columns has no rows.
-    if (homes.empty() || !column.needs_value() || std::ranges::count(homes, &column) > 0) continue;
-    throw Error(Code::bad_input, target,
-                fmt::format("the input has no column {}, which is NOT NULL and has no default",
-                            dray::quoted(column.name)),
-                "check the delimiter and the header, or add the column with --select");
-  }
   return columns;
+}
+
+const TableColumn* find_unfilled(const std::vector<TableColumn>& table,
+                                 const std::vector<TableColumn>& supplied) {
+  const auto found = std::ranges::find_if(table, [&](const TableColumn& column) {
+    return column.needs_value() && !find_column(supplied, column.name);
+  });
+  return found == table.end() ? nullptr : &*found;
+}
+
+Positions positions_of(const Index& key, const std::vector<TableColumn>& supplied) {
+  Positions positions;
+  for (const std::string& name : key.columns) {
+    const std::optional<std::size_t> found = find_column(supplied, name);
+    if (!found) return {};
+    positions.push_back(*found);
+  }
+  return positions;
+}
+
+std::vector<TableColumn> columns_at(const std::vector<TableColumn>& columns,
+                                    const Positions& positions) {
+  std::vector<TableColumn> chosen;
+  for (const std::size_t at : positions) chosen.push_back(columns[at]);
+  return chosen;
 }
 
 }  // namespace dray::mysql

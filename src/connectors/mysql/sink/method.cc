@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "connectors/mysql/sink/table.h"
+#include "connectors/mysql/sink/writer.h"
 
 namespace dray::mysql {
 namespace {
@@ -32,6 +33,10 @@ bool was_published(const Run& run, const ServerError& cause) {
 }
 
 }  // namespace
+
+std::unique_ptr<Writer> Method::open(const Run& run, const Attempt& attempt) {
+  return open_writer(run, attempt, [this] { before_first_row(); });
+}
 
 void decide(const Run& run, const std::string& statement) {
   run.session.require_unbroken_lock();

@@ -7,6 +7,7 @@
 
 #include "connectors/mysql/sink/ledger.h"
 #include "connectors/mysql/sink/load.h"
+#include "connectors/mysql/sink/rate_limit.h"
 #include "connectors/mysql/sink/session.h"
 
 namespace dray::mysql {
@@ -17,13 +18,15 @@ struct Run {
   Ledger* ledger;  // Null for a user who may not keep one.
   const Load& load;
   Lessons& lessons;
+  RateLimit& rate;
+  const Settings& settings;
   Mode mode;
   bool target_exists;
   bool replaces;  // The target will hold only this run's rows, unless others write meanwhile.
   bool is_shard;  // See TableSink::Role.
 };
 
-// A way to make all the rows visible at once. The steps are Sink's.
+// A way to make the rows visible. The steps are Sink's.
 class Method {
  public:
   virtual ~Method() = default;
@@ -32,12 +35,21 @@ class Method {
   virtual void describe(SinkPlan& plan) const = 0;
   // Leaves the session's autocommit off, for the writer.
   virtual void begin(const RunRecord& record) = 0;
+  virtual std::unique_ptr<Writer> open(const Run& run, const Attempt& attempt);
   virtual void before_first_row() {}
   virtual void prepare(std::uint64_t rows) = 0;
   virtual void publish() = 0;
+  // After the session has been reset and the ledger settled.
+  virtual void abort() {}
 };
 
+// From begin() to prepare() it commits nothing, and rolls back only to a savepoint.
+// For a slice, and an upsert in the job's order, it creates and fills TEMPORARY tables (see
+// temporary.h), which MySQL allows in an XA transaction only with xa_detach_on_prepare off.
 std::unique_ptr<Method> transaction_method(const Run& run);
+
+// Commits on every connection of the load, the session's too, from begin() on.
+std::unique_ptr<Method> chunks_method(const Run& run);
 
 // `deferred` are the last of the target's indexes, to be built after the rows are in.
 std::unique_ptr<Method> swap_method(const Run& run, std::vector<Index> deferred);

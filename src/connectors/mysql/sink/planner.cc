@@ -9,9 +9,13 @@
 
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/options.h"
+#include "connectors/mysql/sink/chunk_log.h"
 #include "connectors/mysql/sink/ledger.h"
 #include "connectors/mysql/sink/mapping.h"
 #include "connectors/mysql/sink/new_table.h"
+#include "connectors/mysql/sink/rights.h"
+#include "connectors/mysql/sink/slice.h"
+#include "connectors/mysql/sink/upsert.h"
 
 namespace dray::mysql {
 namespace {
@@ -38,24 +42,47 @@ class Planner {
   Choice choose() && {
     const std::uint64_t weight = now_.input.weight;
     large_ = method_ == "swap" || weight == 0 || weight >= kSmallInput;
+    read_options();
     now_.existing ? use_table(*now_.existing) : create_table();
-    load_.target = session_.table();
-    load_.table = choice_.swaps ? StagingNames(session_, session_.id()).staging : load_.target;
-    load_.max_packet = session_.max_packet();
-    const std::string on_duplicate = now_.options.choice(kOnDuplicate);
-    load_.on_duplicate = on_duplicate == "first"  ? Duplicates::first
-                         : on_duplicate == "last" ? Duplicates::last
-                                                  : Duplicates::reject;
+    if (choice_.swaps) load_.table = StagingNames(session_, session_.id()).staging;
     if (choice_.swaps && large_) defer_indexes();
-    now_.lessons.quick_failed ? go_carefully() : go_quickly();
+    if (load_.upsert) {
+      order_upsert();
+    } else if (choice_.chunks) {
+      order_chunks();
+    } else {
+      now_.lessons.quick_failed ? go_carefully() : go_quickly();
+    }
     load_.commits_runs = choice_.swaps && large_;
-    if (load_.commits_runs) size_runs();
+    if (load_.commits_runs || choice_.chunks) size_runs();
     return std::move(choice_);
   }
 
  private:
   [[noreturn]] void refuse(Code code, std::string problem, std::string hint) const {
     throw Error(code, session_.name(), std::move(problem), std::move(hint));
+  }
+
+  void read_options() {
+    const Options& options = now_.options;
+    load_.table = load_.target = session_.table();
+    load_.max_packet = session_.max_packet();
+    load_.on_duplicate = now_.mode == Mode::upsert ? Duplicates::last : Duplicates::reject;
+    if (options.has(kOnDuplicate)) {
+      const std::string chosen = options.choice(kOnDuplicate);
+      load_.on_duplicate = chosen == "first"  ? Duplicates::first
+                           : chosen == "last" ? Duplicates::last
+                                              : Duplicates::reject;
+    }
+    choice_.chunks = options.choice(kCommit) == "chunks";
+    if (!choice_.chunks) return;
+    load_.chunk_rows = options.count(kChunkRows);
+    load_.pass = Pass::careful;  // What is committed cannot be started again.
+    if (!now_.has_ledger) {
+      refuse(Code::server, "commit=chunks needs the table _dray_runs",
+             "grant SELECT, INSERT, UPDATE, DELETE and CREATE on it");
+    }
+    require_rights_on_own_table(session_, chunk_table_of(session_.id()), "commit=chunks");
   }
 
   void create_table() {
@@ -70,7 +97,7 @@ class Planner {
     const StagingNames names(session_, session_.id());
     const unsigned error = session_.connection().error_of(
         fmt::format("RENAME TABLE {} TO {}", identifier(names.pending), identifier(names.done)));
-    if (!now_.has_ledger || error == ER_TABLEACCESS_DENIED_ERROR) {
+    if (!now_.has_ledger || (error == ER_TABLEACCESS_DENIED_ERROR && !choice_.chunks)) {
       refuse(Code::server, "the table does not exist, and the user may not create it",
              "grant SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER and DROP on the database");
     }
@@ -83,7 +110,7 @@ class Planner {
           named);
     plan_.notes.push_back("created the table " + session_.table());
     choice_.replaces = true;
-    choice_.swaps = session_.kind() != ServerKind::other;
+    choice_.swaps = !choice_.chunks && session_.kind() != ServerKind::other;
   }
 
   void use_table(const Table& table) {
@@ -97,16 +124,18 @@ class Planner {
              fmt::format("ALTER TABLE {} ENGINE=InnoDB", identifier(session_.table())));
     }
     adopt(table, now_.input);
-    check_primary_key();
     const bool overwrites = now_.mode == Mode::overwrite;
-    choice_.replaces = overwrites || !has_more_rows_than(session_, 0);
+    choice_.replaces = overwrites ? !load_.slice : !has_more_rows_than(session_, 0);
     choice_.swaps = chooses_swap();
     if (choice_.swaps) return;
-    load_.keeps_old_rows = !overwrites;
+    require_rights_on_target(session_, load_, now_.mode);
+    load_.keeps_old_rows = !overwrites || load_.slice;
     if (overwrites) refuse_cascades(session_);
-    // Small jobs go in the job's order anyway, and need not ask.
-    if (large_ || now_.lessons.quick_failed) triggers_ = find_triggers(session_);
-    if (large_) require_room_in_transaction(session_, now_.input.weight);
+    // Small appends go in the job's order anyway, and need not ask.
+    if (large_ || now_.lessons.quick_failed || load_.upsert || choice_.chunks) {
+      triggers_ = find_triggers(session_);
+    }
+    if (large_ && !choice_.chunks) require_room_in_transaction(session_, now_.input.weight);
   }
 
   void adopt(const Table& table, const SinkInput& input) {
@@ -117,6 +146,27 @@ class Planner {
       if (!column.auto_increment) continue;
       auto_increment_ = column.name;
       if (!find_column(load_.columns, column.name)) load_.generated_id = column.name;
+    }
+    if (now_.existing) check_primary_key();
+    if (now_.input.schema.empty()) {
+      // An input without columns has no rows.
+    } else if (now_.mode == Mode::upsert) {
+      load_.upsert = choose_key(load_, now_.options.list(kPrimaryKey), session_.name());
+      // A key with a NULL in it could never be found again.
+      for (const std::size_t at : load_.upsert->key_columns) {
+        plan_.columns[at].field.nullable = load_.columns[at].auto_increment;
+      }
+      can_insert_ = find_unfilled(table.columns, load_.columns) == nullptr;
+    } else if (const TableColumn* unfilled = find_unfilled(table.columns, load_.columns)) {
+      refuse(Code::bad_input,
+             fmt::format("the input has no column {}, which is NOT NULL and has no default",
+                         dray::quoted(unfilled->name)),
+             "check the delimiter and the header, or add the column with --select");
+    }
+    if (now_.options.has(kSlice)) {
+      load_.slice =
+          plan_slice(session_, load_, table, now_.existing.has_value(), now_.options.text(kSlice));
+      load_.slice->counts_each_statement = now_.lessons.rows_left_slice;
     }
   }
 
@@ -131,7 +181,7 @@ class Planner {
   }
 
   bool chooses_swap() {
-    if (method_ == "transaction") return false;
+    if (method_ == "transaction" || choice_.chunks) return false;
     const bool forced = method_ == "swap";
     const bool worthwhile =
         large_ || (now_.mode == Mode::overwrite && has_more_rows_than(session_, kFewRowsToDelete));
@@ -147,6 +197,7 @@ class Planner {
 
   std::optional<std::string> find_obstacle() const {
     if (!now_.lessons.swap_obstacle.empty()) return now_.lessons.swap_obstacle;
+    if (load_.slice) return "only a slice is replaced";
     if (!choice_.replaces) return "it has rows";
     if (!now_.has_ledger) return "the user may not keep _dray_runs";
     return obstacle_to_swap(session_, load_.definition, now_.options.count(kConnections));
@@ -160,7 +211,8 @@ class Planner {
       if (index.sort == Index::Sort::primary || needed_by_counter) return false;
       // An index can refuse rows: a careful pass needs such in place. Without a primary key, a
       // unique one holds the rows.
-      if (now_.lessons.quick_failed) return !index.is_unique() && index.whole_columns;
+      if (now_.lessons.quick_failed || (load_.upsert && !upsert_sorts()))
+        return !index.is_unique() && index.whole_columns;
       return !index.is_unique() || definition.primary_key() != nullptr;
     };
     const auto last_needed =
@@ -174,6 +226,77 @@ class Planner {
            load_.definition.refers_to_itself;
   }
 
+  // Whether the key is the table's only unique one, and equal bytes are its only duplicates.
+  bool sort_finds_twins(const Positions& key) const {
+    const std::vector<Index>& indexes = load_.definition.indexes;
+    return !key.empty() && std::ranges::count_if(indexes, &Index::is_unique) == 1 &&
+           std::ranges::find_if(indexes, &Index::is_unique)->whole_columns &&
+           std::ranges::all_of(key,
+                               [&](std::size_t at) { return load_.columns[at].compares_bytes(); });
+  }
+
+  void sort_and_drop_twins(const Positions& key) {
+    plan_.sort_key = load_.sort_key = key;
+    plan_.duplicates = load_.on_duplicate;
+    plan_.reversed = load_.on_duplicate == Duplicates::last;
+  }
+
+  bool upsert_sorts() const {
+    return !now_.lessons.quick_failed && !order_matters() &&
+           sort_finds_twins(load_.upsert->key_columns);
+  }
+
+  // The order follows from the definition alone, whichever the method.
+  void order_upsert() {
+    Upsert& upsert = *load_.upsert;
+    const Index& first_key = *std::ranges::find_if(load_.definition.indexes, &Index::is_unique);
+    // That statement tries an INSERT first, which fires triggers and uses up ids.
+    upsert.in_one_statement = triggers_ == Triggers::none && can_insert_ &&
+                              load_.generated_id.empty() && first_key.name == upsert.key.name;
+    load_.settles_clashes = true;
+    if (upsert_sorts()) {
+      sort_and_drop_twins(upsert.key_columns);
+      if (choice_.chunks || (choice_.swaps && large_)) use_all_connections();
+      if (choice_.swaps && can_insert_) load_.upsert.reset();  // No row can meet another.
+      return;
+    }
+    load_.in_job_order = true;
+    load_.pass = Pass::careful;
+    upsert.remembers_keys = SeenKeys::can_be_kept(session_.connection(), load_);
+    if (upsert.remembers_keys) return;
+    if (load_.on_duplicate != Duplicates::last) {
+      refuse(Code::server,
+             "to find repeated keys for this table, upsert needs the CREATE TEMPORARY TABLES "
+             "privilege",
+             "have it granted, or leave on_duplicate out");
+    }
+    plan_.notes.emplace_back(
+        "without the CREATE TEMPORARY TABLES privilege, superseded rows count as written");
+  }
+
+  // Chunks go in parallel only if no row's fate can depend on a row of another chunk.
+  void order_chunks() {
+    const std::vector<Index>& indexes = load_.definition.indexes;
+    const auto can_clash = [&](const Index& index) {
+      return index.is_unique() && std::ranges::count(index.columns, load_.generated_id) == 0;
+    };
+    const auto key = std::ranges::find_if(indexes, can_clash);
+    load_.settles_clashes = load_.keeps_old_rows = true;
+    if (key == indexes.end() && !order_matters()) return use_all_connections();
+    if (!order_matters() && sort_finds_twins(positions_of(*key, load_.columns))) {
+      sort_and_drop_twins(positions_of(*key, load_.columns));
+      return use_all_connections();
+    }
+    load_.in_job_order = true;
+    if (key != indexes.end() && load_.on_duplicate == Duplicates::last) {
+      refuse(Code::usage,
+             "with this table's keys, commit=chunks may commit a row before it meets a later one",
+             "use --mode upsert, or leave out on_duplicate=last or commit");
+    }
+  }
+
+  void use_all_connections() { load_.connections = now_.options.count(kConnections); }
+
   void go_quickly() {
     const Definition& definition = load_.definition;
     const bool last = load_.on_duplicate == Duplicates::last;
@@ -184,7 +307,7 @@ class Planner {
     }
     if (large_ && !order_matters()) {
       if (!load_.first_id) load_.sort_key = primary_key_positions();
-      if (choice_.swaps) load_.connections = now_.options.count(kConnections);
+      if (choice_.swaps) use_all_connections();
     }
     load_.in_job_order = load_.sort_key.empty() && load_.connections == 1;
     if (load_.sort_key.empty()) {
@@ -197,11 +320,7 @@ class Planner {
     const bool drops_twins = triggers_ == Triggers::none;  // A trigger could change the key.
     if (drops_twins) plan_.duplicates = load_.on_duplicate;
     // If bytes alone decide, the twins are gone, and a clash can only be with an existing row.
-    load_.settles_clashes =
-        drops_twins && std::ranges::count_if(definition.indexes, &Index::is_unique) == 1 &&
-        definition.primary_key()->whole_columns &&
-        std::ranges::all_of(load_.sort_key,
-                            [&](std::size_t at) { return load_.columns[at].compares_bytes(); });
+    load_.settles_clashes = drops_twins && sort_finds_twins(load_.sort_key);
   }
 
   void go_carefully() {
@@ -220,21 +339,15 @@ class Planner {
   // Memory holds a run per connection, one that waits and one that is being gathered.
   void size_runs() {
     load_.run_bytes = std::min({kLongestRun, transaction_limit(session_).bytes / 4,
-                                now_.memory / (load_.connections + 2),
-                                now_.input.weight / load_.connections / 2});
+                                now_.memory / (load_.connections + 2)});
+    // So that every connection has work.
+    const std::uint64_t share = now_.input.weight / load_.connections / 2;
+    if (!choice_.chunks || share >= kSmallInput) load_.run_bytes = std::min(load_.run_bytes, share);
   }
 
-  // Empty unless the input holds the whole key.
-  std::vector<std::size_t> primary_key_positions() const {
+  Positions primary_key_positions() const {
     const Index* key = load_.definition.primary_key();
-    if (key == nullptr) return {};
-    std::vector<std::size_t> positions;
-    for (const std::string& name : key->columns) {
-      const std::optional<std::size_t> found = find_column(load_.columns, name);
-      if (!found) return {};
-      positions.push_back(*found);
-    }
-    return positions;
+    return key == nullptr ? Positions() : positions_of(*key, load_.columns);
   }
 
   const Situation& now_;
@@ -244,11 +357,33 @@ class Planner {
   Load& load_;
   SinkPlan& plan_;
   bool large_ = false;
+  bool can_insert_ = true;
   Triggers triggers_ = Triggers::none;
   std::string auto_increment_;
 };
 
 }  // namespace
+
+void check_write_options(const Options& options, Mode mode) {
+  const auto refuse = [](const Option& option, const char* problem, const char* hint) {
+    throw Error(Code::usage, fmt::format("option {}", option.name), problem, hint);
+  };
+  if (options.has(kSlice) && mode != Mode::overwrite) {
+    refuse(kSlice, "it says what an overwrite replaces", "add --mode overwrite");
+  }
+  if (options.choice(kCommit) != "chunks") {
+    if (options.has(kChunkRows)) refuse(kChunkRows, "it sizes chunks", "add -w commit=chunks");
+    return;
+  }
+  if (mode != Mode::append && mode != Mode::upsert) {
+    refuse(kCommit, "only append and upsert can commit in chunks",
+           "leave it out: readers then see the old rows or the new, and never a part");
+  }
+  if (options.choice(kMethod) != "auto") {
+    refuse(kMethod, "commit=chunks is a method of its own", "leave one of them out");
+  }
+  if (options.count(kChunkRows) == 0) refuse(kChunkRows, "it must be more than 0", "");
+}
 
 Choice choose(const Situation& situation) { return Planner(situation).choose(); }
 

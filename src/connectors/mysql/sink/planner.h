@@ -25,9 +25,13 @@ struct Choice {
   SinkPlan plan;  // But for what Method::describe() adds.
   Load load;
   bool swaps = false;
+  bool chunks = false;
   std::vector<Index> deferred;
   bool replaces = false;
 };
+
+// Refuses options that do not go with the mode, or with each other.
+void check_write_options(const Options& options, Mode mode);
 
 // Chooses the method, the order of the rows and the way to settle duplicates. Writes nothing.
 Choice choose(const Situation& situation);

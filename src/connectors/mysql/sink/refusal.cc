@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/mysql/sink/slice.h"
 #include "dray/values.h"
 
 namespace dray::mysql {
@@ -105,6 +106,32 @@ Reject reject_values(const Load& load, const Batch& batch, std::size_t row,
           .reason = fmt::format("{} {}", fmt::join(values, ", "), reason)};
 }
 
+Reject reject_duplicate(const Load& load, const Batch& batch, std::size_t row, const Index& key) {
+  Reject reject = reject_values(load, batch, row, key.columns,
+                                "is a duplicate in the key " + dray::quoted(key.name));
+  if (!load.upsert) {
+    reject.hint =
+        "keep one row per key with -w on_duplicate=first or last; only --mode upsert changes an "
+        "existing row";
+  } else if (key.name == load.upsert->key.name) {
+    reject.hint = "keep one row per key with -w on_duplicate=first or last";
+  } else {
+    reject.hint = fmt::format("another row has that value; rows are matched by ({})",
+                              fmt::join(load.upsert->key.columns, ", "));
+  }
+  return reject;
+}
+
+Reject reject_outsider(const Load& load, const Batch& batch, std::size_t row) {
+  std::vector<std::string> names;
+  for (const TableColumn& column : load.columns) {
+    if (may_name(load.slice->condition, column.name)) names.push_back(column.name);
+  }
+  Reject reject = reject_values(load, batch, row, names, "lies outside the slice");
+  reject.hint = "leave such rows out with --where, or widen the slice";
+  return reject;
+}
+
 }  // namespace
 
 bool blames_a_row(const ServerError& error) {
@@ -122,6 +149,7 @@ bool is_clash(const ServerError& error, const Load& load) {
 std::optional<ServerError> find_warning(Connection& connection, const Load& load) {
   for (ServerError& warning : connection.warnings()) {
     if (warning.number() == ER_BINLOG_UNSAFE_STATEMENT) continue;  // It is not about a value.
+    if (warning.number() == ER_WARN_DEPRECATED_SYNTAX) continue;   // VALUES(), which MariaDB needs.
     const auto was_rounded = [&](const std::string& column) {
       return warning.number() == WARN_DATA_TRUNCATED &&
              warning.message().find("'" + column + "' ") != std::string::npos;
@@ -131,17 +159,20 @@ std::optional<ServerError> find_warning(Connection& connection, const Load& load
   return std::nullopt;
 }
 
-Reject reject_duplicate(const Load& load, const Batch& batch, std::size_t row, const Index& key) {
-  Reject reject = reject_values(load, batch, row, key.columns,
-                                "is a duplicate in the key " + dray::quoted(key.name));
-  reject.hint =
-      "keep one row per key with -w on_duplicate=first or last (an existing row always stays)";
-  return reject;
+void throw_if_warned(Connection& connection, const Load& load) {
+  if (std::optional<ServerError> warning = find_warning(connection, load)) {
+    throw Warning(std::move(*warning));
+  }
 }
 
-Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const ServerError& error) {
-  if (is_clash(error, load))
+Reject reject_of(const Load& load, const Batch& batch, std::size_t row, const Refusal& refusal) {
+  using Cause = Refusal::Cause;
+  if (refusal.cause == Cause::outside) return reject_outsider(load, batch, row);
+  if (refusal.cause == Cause::twin) return reject_duplicate(load, batch, row, load.upsert->key);
+  const ServerError& error = *refusal.error;
+  if (refusal.cause == Cause::clash) {
     return reject_duplicate(load, batch, row, *clashing_index(error, load));
+  }
   const std::string message = message_of(error, load);
   return reject_values(load, batch, row, names_in(message, error, load),
                        fmt::format("is refused: {} (MySQL error {})", message, error.number()));

@@ -19,7 +19,9 @@ class TableSink final : public Sink {
   // owner publishes for it. From begin() to prepare() it commits only what a swap or chunks must.
   enum class Role : std::uint8_t { whole, shard };
 
-  TableSink(Session session, Options options, Settings settings, Role role);
+  // Shards share `rate`; without one, the sink keeps to max_rate by itself.
+  TableSink(Session session, Options options, Settings settings, Role role,
+            std::shared_ptr<RateLimit> rate = nullptr);
 
   std::string name() const override { return session_.name(); }
   Mode mode() const override { return mode_; }
@@ -34,6 +36,8 @@ class TableSink final : public Sink {
   void publish() override;
   void finish(const RunRecord& run, bool keep_record) override;
   void abort() override;
+  bool is_partly_visible() const override { return ledger_.has_committed_chunks(); }
+  void give_up() override { ledger_.abandon_interrupted(); }
   bool holds_data() override;
   std::vector<RunRecord> unfinished() override;
   std::string state() const override;
@@ -48,11 +52,14 @@ class TableSink final : public Sink {
  private:
   // First read under the lock, if the run takes it.
   const std::optional<Table>& table();
+  bool has_rows();
 
   Options options_;
   Settings settings_;
   Role role_;
   Mode mode_;
+  std::shared_ptr<RateLimit> rate_;
+  int tries_ = 0;
   mutable Session session_;
   Ledger ledger_;
   std::optional<std::optional<Table>> table_;
@@ -61,6 +68,7 @@ class TableSink final : public Sink {
   Lessons lessons_;
   Choice choice_;
   std::optional<Checks> checks_;
+  std::optional<Run> run_;
   std::unique_ptr<Method> method_;
 };
 

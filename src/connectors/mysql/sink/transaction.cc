@@ -3,6 +3,9 @@
 #include <utility>
 
 #include "connectors/mysql/sink/method.h"
+#include "connectors/mysql/sink/slice.h"
+#include "connectors/mysql/sink/table.h"
+#include "connectors/mysql/sink/upsert.h"
 
 namespace dray::mysql {
 namespace {
@@ -15,9 +18,7 @@ class Transaction final : public Method {
     plan.method = run_.load.sort_key.empty() ? "one transaction" : "one transaction, in key order";
     plan.guarantee = kOldOrNew;
     if (must_delete_) plan.statements.push_back(delete_statement());
-    plan.statements.push_back(fmt::format("INSERT INTO {} ({}) VALUES ...",
-                                          identifier(run_.load.target),
-                                          column_list(run_.load.columns)));
+    for (std::string& sql : upsert_statements(run_.load)) plan.statements.push_back(std::move(sql));
   }
 
   void begin(const RunRecord& record) override {
@@ -28,7 +29,11 @@ class Transaction final : public Method {
 
   // Late, since it locks the rows, and a sort may come first.
   void before_first_row() override {
-    if (std::exchange(must_delete_, false)) run_.session.connection().execute(delete_statement());
+    if (!std::exchange(must_delete_, false)) return;
+    run_.session.connection().execute(delete_statement());
+    if (run_.load.slice && run_.ledger != nullptr && !has_more_rows_than(run_.session, 0)) {
+      run_.ledger->note_that_it_replaces();
+    }
   }
 
   void prepare(std::uint64_t rows) override {
@@ -39,12 +44,23 @@ class Transaction final : public Method {
       throw Error(Code::conflict, run_.session.name(), "the table was altered during the load",
                   "run the same command again");
     }
+    if (run_.load.slice) require_all_in_slice();
   }
 
   void publish() override { commit(run_, rows_); }
 
  private:
-  std::string delete_statement() const { return "DELETE FROM " + identifier(run_.load.target); }
+  std::string delete_statement() const {
+    return "DELETE FROM " + identifier(run_.load.target) + where_slice(run_.load);
+  }
+
+  // The DELETE's locks have kept other clients out of the slice.
+  void require_all_in_slice() {
+    if (count_slice(run_.session.connection(), run_.load) == rows_) return;
+    if (!std::exchange(run_.lessons.rows_left_slice, true)) throw Restart();
+    throw Error(Code::usage, "option slice", "the same rows meet it at one moment and not the next",
+                "write a condition that depends on the row alone");
+  }
 
   Run run_;
   bool must_delete_;

@@ -1,5 +1,7 @@
 #include "connectors/mysql/sink/wire_rows.h"
 
+#include <xxhash.h>
+
 #include <cstdint>
 #include <cstring>
 
@@ -107,16 +109,24 @@ WireType wire_type_of(const Type& type) {
   }
 }
 
-RowSizes::RowSizes(const std::vector<Column>& columns) : columns_(columns.size()) {
-  for (const Column& column : columns) {
-    if (column.type.is_bytes()) {
-      fixed_bytes_ += kMaxLengthBytes;
-      varying_.push_back(&column);
-    } else if (column.type.kind == Kind::decimal) {
-      fixed_bytes_ += column.type.precision + sizeof "-0.";
-    } else {
-      fixed_bytes_ += kLongestTemporal;
-    }
+UInt128 digest_of_row(std::string_view row) {
+  const XXH128_hash_t hash = XXH3_128bits(row.data(), row.size());
+  return UInt128{hash.high64} << 64 | hash.low64;
+}
+
+RowSizes::RowSizes(const std::vector<Column>& columns) {
+  for (const Column& column : columns) add(column);
+}
+
+void RowSizes::add(const Column& column) {
+  ++columns_;
+  if (column.type.is_bytes()) {
+    fixed_bytes_ += kMaxLengthBytes;
+    varying_.push_back(&column);
+  } else if (column.type.kind == Kind::decimal) {
+    fixed_bytes_ += column.type.precision + sizeof "-0.";
+  } else {
+    fixed_bytes_ += kLongestTemporal;
   }
 }
 
@@ -134,6 +144,13 @@ WireRows::WireRows(const Batch& batch) : batch_(batch), sizes_(batch.columns) {
   for (const Column& column : batch.columns) {
     const Kind kind = column.type.kind;
     sources_.push_back({kind == Kind::decimal ? to_text(column) : column, encoder_of(kind)});
+  }
+}
+
+WireRows::WireRows(const WireRows& all, std::span<const std::size_t> columns) : batch_(all.batch_) {
+  for (const std::size_t at : columns) {
+    sizes_.add(batch_.columns[at]);
+    sources_.push_back(all.sources_[at]);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -11,16 +12,22 @@ namespace dray::mysql {
 
 WireType wire_type_of(const Type& type);
 
+// Of a row from WireRows::encode_row(). Chunk records store these, so both are fixed.
+UInt128 digest_of_row(std::string_view row);
+
 // Upper bounds on what rows take in the binary protocol. The columns must outlive it.
 class RowSizes {
  public:
+  RowSizes() = default;
   explicit RowSizes(const std::vector<Column>& columns);
+
+  void add(const Column& column);
 
   std::size_t value_bytes(std::size_t begin, std::size_t end) const;
   std::size_t packet_bytes(std::size_t begin, std::size_t end) const;
 
  private:
-  std::size_t columns_;
+  std::size_t columns_ = 0;
   std::size_t fixed_bytes_ = 0;
   std::vector<const Column*> varying_;
 };
@@ -29,6 +36,8 @@ class RowSizes {
 class WireRows {
  public:
   explicit WireRows(const Batch& batch);
+  // The listed columns of all the batch's, in that order.
+  WireRows(const WireRows& all, std::span<const std::size_t> columns);
 
   const Batch& batch() const { return batch_; }
   const RowSizes& sizes() const { return sizes_; }

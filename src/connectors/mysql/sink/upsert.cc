@@ -1,0 +1,192 @@
+#include "connectors/mysql/sink/upsert.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <exception>
+
+#include "connectors/mysql/sink/mapping.h"
+#include "connectors/mysql/sink/refusal.h"
+
+namespace dray::mysql {
+namespace {
+
+// UPDATEs that are sent before a reply is read. Their replies must fit a socket's buffer.
+constexpr std::size_t kUpdatesAhead = 64;
+
+// A key's column too, where the stored key may be spelled otherwise.
+Positions changed_columns(const Load& load) {
+  const Positions& key = load.upsert->key_columns;
+  Positions changed;
+  for (std::size_t at = 0; at < load.columns.size(); ++at) {
+    if (std::ranges::count(key, at) == 0 || !load.columns[at].compares_bytes()) {
+      changed.push_back(at);
+    }
+  }
+  return changed.empty() ? key : changed;
+}
+
+std::string update_statement(const Load& load) {
+  std::vector<std::string> changes;
+  for (const TableColumn& column : columns_at(load.columns, changed_columns(load))) {
+    const std::string name = identifier(column.name);
+    changes.push_back(name + (column.auto_increment ? " = COALESCE(?, " + name + ")" : " = ?"));
+  }
+  std::vector<std::string> tests;
+  for (const std::string& name : load.upsert->key.columns) {
+    tests.push_back(identifier(name) + " = ?");
+  }
+  return fmt::format("UPDATE {} SET {} WHERE {}", identifier(load.table), fmt::join(changes, ", "),
+                     fmt::join(tests, " AND "));
+}
+
+std::string on_duplicate_key(const Load& load) {
+  std::vector<std::string> changes;
+  if (std::ranges::count_if(load.definition.indexes, &Index::is_unique) > 1) {
+    // The server would change a row that matches in any unique key. This overflows at such a row.
+    std::vector<std::string> tests;
+    for (const std::string& name : load.upsert->key.columns) {
+      tests.push_back(fmt::format("{0} <=> VALUES({0})", identifier(name)));
+    }
+    changes.push_back(fmt::format("{0} = IF(~0 + (NOT ({1})) > 0, {0}, NULL)",
+                                  identifier(load.upsert->key.columns[0]),
+                                  fmt::join(tests, " AND ")));
+  }
+  for (const TableColumn& column : columns_at(load.columns, changed_columns(load))) {
+    changes.push_back(fmt::format("{0} = VALUES({0})", identifier(column.name)));
+  }
+  return fmt::format(" ON DUPLICATE KEY UPDATE {}", fmt::join(changes, ", "));
+}
+
+std::vector<std::string> key_clauses(const Load& load) {
+  const std::vector<TableColumn> key = columns_at(load.columns, load.upsert->key_columns);
+  std::vector<std::string> clauses;
+  for (const TableColumn& column : key) clauses.push_back(clause_like(column));
+  clauses.push_back(fmt::format("UNIQUE ({})", column_list(key)));
+  return clauses;
+}
+
+std::string listed(const std::vector<const Index*>& keys) {
+  std::vector<std::string> lists;
+  for (const Index* key : keys) lists.push_back(fmt::format("({})", fmt::join(key->columns, ", ")));
+  return fmt::to_string(fmt::join(lists, " or "));
+}
+
+}  // namespace
+
+Upsert choose_key(const Load& load, const std::vector<std::string>& wanted,
+                  const std::string& where) {
+  std::vector<const Index*> keys;
+  for (const Index& index : load.definition.indexes) {
+    const bool fits =
+        wanted.empty() || std::ranges::is_permutation(index.columns, wanted, same_name);
+    if (index.is_unique() && index.whole_columns && fits) keys.push_back(&index);
+  }
+  if (keys.empty()) {
+    throw Error(Code::usage, where, "upsert needs a unique key on whole columns",
+                "give the table one; for a new table, name it with -w primary_key");
+  }
+  std::vector<const Index*> supplied = keys;
+  std::erase_if(supplied,
+                [&](const Index* key) { return positions_of(*key, load.columns).empty(); });
+  if (supplied.empty()) {
+    throw Error(Code::bad_input, where,
+                "upsert needs a unique key, and the input lacks a column of " + listed(keys),
+                "add it with --select, or append");
+  }
+  const Index& key = *supplied[0];
+  if (supplied.size() > 1 && wanted.empty() && key.sort != Index::Sort::primary) {
+    throw Error(Code::usage, where, "rows could be matched by " + listed(supplied),
+                "choose one with -w primary_key");
+  }
+  return {.key = key, .key_columns = positions_of(key, load.columns)};
+}
+
+std::vector<std::string> upsert_statements(const Load& load) {
+  const std::string insert = fmt::format("INSERT INTO {} ({}) VALUES ...", identifier(load.table),
+                                         column_list(load.columns));
+  if (!load.upsert) return {insert};
+  if (load.upsert->in_one_statement) return {insert + on_duplicate_key(load)};
+  return {update_statement(load), insert};
+}
+
+bool SeenKeys::can_be_kept(Connection& connection, const Load& load) {
+  return table_of(load).try_to_create(connection, key_clauses(load));
+}
+
+SeenKeys::SeenKeys(Connection& connection, const Load& load)
+    : load_(load),
+      insert_(connection, load, "INSERT IGNORE INTO " + table_of(load).name,
+              columns_at(load.columns, load.upsert->key_columns)) {
+  table_of(load).create(connection, key_clauses(load));
+}
+
+std::uint64_t SeenKeys::add(const WireRows& rows, std::size_t begin, std::size_t end) {
+  return end - begin - insert_.execute(WireRows(rows, load_.upsert->key_columns), begin, end);
+}
+
+Upserter::Upserter(Connection& connection, const Load& load, RowStatement& insert)
+    : connection_(connection),
+      load_(load),
+      insert_(insert),
+      insert_or_update_(connection, load, "INSERT INTO " + identifier(load.table), load.columns,
+                        on_duplicate_key(load)),
+      parameters_(changed_columns(load)) {
+  const Positions& key = load.upsert->key_columns;
+  parameters_.insert(parameters_.end(), key.begin(), key.end());
+  types_ = wire_types_of(columns_at(load.columns, parameters_));
+}
+
+void Upserter::in_one_statement(const WireRows& rows, std::size_t begin, std::size_t end) {
+  insert_or_update_.execute(rows, begin, end, [&] { throw_if_warned(connection_, load_); });
+}
+
+std::uint64_t Upserter::update_or_insert(const WireRows& rows, std::size_t begin, std::size_t end) {
+  if (!update_) update_.emplace(connection_, update_statement(load_), types_);
+  const WireRows parameters(rows, parameters_);
+  RowList missing;
+  for (std::size_t at = begin; at < end; at += kUpdatesAhead) {
+    update(parameters, at, std::min(at + kUpdatesAhead, end), missing);
+  }
+  if (missing.empty()) return 0;
+  const Batch added = take(rows.batch(), missing);
+  return insert_.execute(WireRows(added), 0, added.rows(),
+                         [&] { throw_if_warned(connection_, load_); });
+}
+
+void Upserter::update(const WireRows& parameters, std::size_t begin, std::size_t end,
+                      RowList& missing) {
+  for (std::size_t row = begin; row < end; ++row) {
+    const Statement::Parameters into =
+        update_->begin(packet_, parameters.sizes().value_bytes(row, row + 1));
+    update_->send(packet_, parameters.encode(row, row + 1, into));
+  }
+  std::exception_ptr failure;
+  for (std::size_t row = begin; row < end; ++row) {
+    try {
+      if (update_->receive_found(row == begin) == 0) {
+        missing.push_back(static_cast<std::uint32_t>(row));
+      }
+      if (row + 1 == end) {
+        throw_if_warned(connection_, load_);
+      } else if (update_->warned()) {
+        throw Warning({load_.target, ER_UNKNOWN_ERROR, "01000", "the server warned"});
+      }
+    } catch (const Warning&) {
+      if (!failure) failure = std::current_exception();
+    } catch (const ServerError& error) {
+      const bool deadlock = error.number() == ER_LOCK_DEADLOCK;
+      if (!deadlock && !blames_a_row(error)) {
+        // Each of the others might wait as long for its lock.
+        if (row + 1 < end) connection_.close();
+        throw;
+      }
+      if (!failure || deadlock) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace dray::mysql
