@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support.program import Dray
 
-pytest_plugins = ["support.accounts", "support.hdfs", "support.mysql", "support.shards"]
+pytest_plugins = ["support.accounts", "support.hdfs", "support.mysql", "support.shards", "support.stores"]
 
 ROOT = Path(__file__).resolve().parent.parent
 

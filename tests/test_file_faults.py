@@ -26,6 +26,16 @@ TO_FOLDER = ["copy", "in.csv", "w/out"]
 ROUTE = ["-w", "route=kind"]
 OVERWRITE = ["--mode", "overwrite"]
 APPEND = ["--mode", "append"]
+BY_KIND = ["-w", "partition_by=kind"]
+OLD_TABLE = {"w/out/kind=a/a.csv": "1\n", "w/out/kind=a/b.csv": "2\n", "w/out/kind=c/x.csv": "0\n"}
+OLD_TABLE |= {"w/out/_SUCCESS": ""}
+APPENDED = {
+    "w/out/kind=a": (["1", "2"], ["1", "2", "3", "5"]),
+    "w/out/kind=b": (None, ["4"]),
+    "w/out/kind=c": (["0"], ["0"]),
+}
+REPLACED = APPENDED | {"w/out/kind=a": (["1", "2"], ["3", "5"])}
+CREATED = {"w/out/kind=a": (None, ["3", "5"]), "w/out/kind=b": (None, ["4"])}
 SEVERAL = """
 from: in.csv
 to:
@@ -60,10 +70,32 @@ CASES = {
     ),
     "overwrite routed": Case(TO_FOLDER + OVERWRITE + ROUTE, {"w/out": (OLD, ROUTED)}, OLD_FOLDER),
     "overwrite without exchange": Case(
-        TO_FOLDER + OVERWRITE, {"w/out": (OLD, NEW)}, OLD_FOLDER, False, "rename-flags"
+        TO_FOLDER + OVERWRITE, {"w/out": (OLD, NEW)}, OLD_FOLDER, lacks="rename-flags"
     ),
     "overwrite from inside": Case(
         TO_FOLDER + OVERWRITE, {"w/out": (OLD, NEW)}, OLD_FOLDER, False, "parent-access"
+    ),
+    "create partitions": Case(TO_FOLDER + BY_KIND, CREATED),
+    "append partitions": Case(TO_FOLDER + APPEND + BY_KIND, APPENDED, OLD_TABLE),
+    "append to empty folder": Case(TO_FOLDER + APPEND + BY_KIND, CREATED, {"w/out/_SUCCESS": ""}),
+    "overwrite partitions": Case(TO_FOLDER + OVERWRITE + BY_KIND, REPLACED, OLD_TABLE),
+    "overwrite partitions without exchange": Case(
+        TO_FOLDER + OVERWRITE + BY_KIND, REPLACED, OLD_TABLE, lacks="rename-flags"
+    ),
+    "overwrite partitions that cannot move": Case(
+        TO_FOLDER + OVERWRITE + BY_KIND, REPLACED, OLD_TABLE, False, "moving-old-folders"
+    ),
+    "overwrite folder that cannot move": Case(
+        TO_FOLDER + OVERWRITE, {"w/out": (OLD, NEW)}, OLD_FOLDER, False, "moving-old-folders"
+    ),
+    "overwrite nested partitions": Case(
+        [*TO_FOLDER, *OVERWRITE, "-w", "partition_by=kind,odd", "--select", "*, id % 2 as odd"],
+        {
+            "w/out/kind=a/odd=0": (["2"], ["2"]),
+            "w/out/kind=a/odd=1": (["1"], ["3", "5"]),
+            "w/out/kind=b/odd=0": (None, ["4"]),
+        },
+        {"w/out/kind=a/odd=0/x.csv": "2\n", "w/out/kind=a/odd=1/x.csv": "1\n"},
     ),
     "several targets": Case(
         ["run", "job.yaml"],
@@ -71,7 +103,7 @@ CASES = {
         OLD_FILE | OLD_FOLDER,
     ),
 }
-QUICK = ["create file", "overwrite folder", "append", "several targets"]
+QUICK = ["create file", "overwrite folder", "append", "append partitions", "several targets"]
 
 
 def cases(quick=()):
@@ -117,9 +149,12 @@ class Sweep:
             self.faults.drop_unsynced_writes(Path("w"), self.faults.dray.home)
         for name, (old, new) in self.case.targets.items():
             if self.case.atomic or Path(name, "_SUCCESS").exists():
-                assert lines(name) in (old, new), (at, name)
+                between_renames = lines(name) is None and self.case.lacks == "rename-flags"
+                assert lines(name) in (old, new) or between_renames, (at, name)
             else:
-                assert set(lines(name)) <= {*old, *new}, (at, name)
+                assert set(lines(name) or []) <= {*(old or []), *new}, (at, name)
+        if "w/out" not in self.case.targets and Path("w/out/_SUCCESS").exists():
+            assert self.shows(0) or self.shows(1), at
         if action != "fail":
             assert result.status == -signal.SIGKILL
         elif result.status == 0:
@@ -141,7 +176,8 @@ class Sweep:
         assert self.shows(1)
         assert leftovers() == []
         for name in self.case.targets:
-            assert Path(name).is_file() or Path(name, "_SUCCESS").exists()
+            table = name.partition("/kind=")[0]
+            assert Path(name).is_file() or Path(table, "_SUCCESS").exists()
 
 
 def sweep(faults, name, action):
@@ -160,12 +196,14 @@ def test_a_power_loss_at_any_call_shows_old_or_new_and_a_rerun_finishes(faults, 
     sweep(faults, name, "power")
 
 
-@pytest.mark.parametrize("name", cases(["overwrite without exchange"]))
+@pytest.mark.parametrize(
+    "name", cases(["overwrite without exchange", "overwrite partitions without exchange"])
+)
 def test_a_kill_at_any_call_shows_old_or_new_and_a_rerun_finishes(faults, name):
     sweep(faults, name, "kill")
 
 
-@pytest.mark.parametrize("name", cases(["overwrite file", "append routed"]))
+@pytest.mark.parametrize("name", cases(["overwrite file", "append routed", "overwrite partitions"]))
 def test_a_failure_of_any_call_is_reported_truly_and_a_rerun_finishes(faults, name):
     sweep(faults, name, "fail")
 
@@ -237,6 +275,24 @@ def test_data_and_folders_are_synced_around_the_rename_that_publishes(faults, na
         assert synced_between(to.parent, i, where("unlink", journal)[0]), to
     for made in where("mkdir", target.parent):
         assert synced_between(target.parent.parent, made, first)
+
+
+@pytest.mark.parametrize("name", ["create partitions", "append partitions", "overwrite partitions"])
+def test_every_partition_is_synced_before_the_decision_and_after_it_is_moved(faults, name):
+    case = Sweep(faults, name)
+    case.reset()
+    case.run(status=0)
+    calls = faults.calls()
+    journal = Path("w/.out.dray").resolve()
+    syncs = [(i, call.paths[0]) for i, call in enumerate(calls) if call.name == "fsync"]
+    decision = next(i for i, path in syncs if path == journal)
+    for at, call in enumerate(calls):
+        if call.name in ("created", "mkdir") and "kind=" in str(call.paths[0]):
+            for path in (call.paths[0], call.paths[0].parent):
+                assert any(at < i < decision and synced == path for i, synced in syncs), path
+        if call.name == "rename" and "kind=" in str(call.paths[1]):
+            assert at > decision
+            assert any(at < i and synced == call.paths[1].parent for i, synced in syncs), call
 
 
 def many_rows(count=200_000):

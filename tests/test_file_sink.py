@@ -58,7 +58,7 @@ def test_a_file_has_a_header_and_a_folder_has_parts(dray):
     dray("copy", "in.csv", "c.d/", "-w", "format=parquet")
     assert made() == [
         *("a", "a/out.csv"),
-        *("b", "b/_SUCCESS", "b/part-00000.csv"),
+        *("b", "b/_SUCCESS", "b/_dray", "b/_dray/layout", "b/part-00000.csv"),
         *("c.d", "c.d/_SUCCESS", "c.d/part-00000.parquet"),
     ]
     assert Path("a/out.csv").read_text() == PEOPLE
@@ -353,7 +353,7 @@ def test_a_routed_name_cannot_leave_the_folder_or_hide_in_it(dray):
     assert "route" in dray(*args, status=1).stderr
     assert made() == ["names.csv"]
     dray(*args, "--rejects", "bad.jsonl", "--max-rejects", len(bad))
-    assert tree("d") == ["out", "out/_SUCCESS", "out/good"]
+    assert (os.listdir("d"), data_files("d/out")) == (["out"], [Path("d/out/good")])
     assert [json.loads(line)["line"] for line in lines("bad.jsonl")] == [*range(2, len(bad) + 2)]
 
 
@@ -372,10 +372,11 @@ def test_a_routed_append_only_adds_files(dray):
     assert lines("out") == [*ROWS, "3,Cy"]
 
 
-def test_more_routes_than_memory_can_track_are_refused(dray):
-    write({"big.csv": "id\n" + "\n".join(map(str, range(5000)))})
-    result = dray("copy", "big.csv", "out", "-w", "route=id", "--memory", "16MiB", status=1)
-    assert "raise --memory" in result.stderr
+@pytest.mark.long
+def test_too_many_routes_are_refused(dray):
+    write({"big.csv": "id\n" + "\n".join(map(str, range(100_001)))})
+    result = dray("copy", "big.csv", "out", "-w", "route=id", status=1, timeout=600)
+    assert "more than 100000 file names" in result.stderr
     assert made() == ["big.csv"]
 
 
@@ -463,9 +464,11 @@ def test_an_append_takes_the_compression_and_order_of_text_parts(dray, header):
         ([], ["-w", "format=parquet"], "is csv"),
         ([], ["-w", "compression=gzip"], "compression none"),
         ([], ["--select", "id"], "has 2 columns"),
-        (["-w", "delimiter=;"], [], "-w delimiter"),
+        (["-w", "delimiter=;"], ["-w", "delimiter=,"], "delimiter ';'"),
+        ([], ["-w", "delimiter=;"], "without the option delimiter"),
+        ([], ["-w", "header=true"], "without the option header"),
         (["-w", "header=true"], [], "seems to have a header"),
-        (APPEND, ["--select", "id, name as town"], "column 'name'"),
+        ([], ["--select", "id, name as town"], "column 'name'"),
         (["-w", "format=parquet"], ["--select", "id, name as town"], "column 'name'"),
         (["-w", "format=parquet"], ["--select", "id, name, 1 as n"], "has 2 columns"),
     ],
@@ -478,6 +481,6 @@ def test_an_append_that_does_not_fit_the_folder_is_refused(dray, first, second, 
 
 
 def test_an_append_beside_partition_folders_is_refused(dray):
-    dray("copy", "in.csv", "out/day=1")
+    write({"out/day=1/000000_0.csv": "1,Ann\n"})
     assert "partition" in dray("copy", "more.csv", "out", *APPEND, status=1).stderr
     assert "by position" in dray("copy", "more.csv", "out/day=1", *APPEND).stderr

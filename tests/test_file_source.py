@@ -112,7 +112,14 @@ def test_a_hive_acid_table_is_refused(dray, folder):
     numbered({f"t/day=1/{folder}/bucket_00000": 1, "plain/base_20240101/1.csv": 1})
     assert "ACID" in refusal(dray, "t")
     assert "ACID" in refusal(dray, "t/*/*")
+    assert "ACID" in refusal(dray, f"t/day=1/{folder}")
+    assert "ACID" in refusal(dray, f"t/day=1/{folder}/bucket_00000")
     assert ids(dray, "plain") == [1]
+
+
+def test_an_acid_table_with_large_write_numbers_is_known_by_its_files(dray):
+    numbered({"t/delta_1234567_1234567_0000/bucket_00000": 1})
+    assert "ACID" in refusal(dray, "t")
 
 
 def test_partition_folders_become_columns(dray):

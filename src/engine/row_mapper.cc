@@ -75,7 +75,8 @@ std::vector<Column> RowMapper::gather(const Batch& rows) const {
   values.reserve(schema_.size());
   for (const auto& [input, field] : rules_.plan.columns) {
     const Column& column = rows.columns[input];
-    values.push_back(rules_.typed ? shape_.typed(input, column) : shape_.spelled(input, column));
+    const bool needs_type = rules_.typed && field.type.kind != Kind::string;
+    values.push_back(needs_type ? shape_.typed(input, column) : shape_.spelled(input, column));
   }
   if (computed_) {
     for (Column& column : computed_->apply(rows.columns, rows.rows()).columns) {

@@ -49,7 +49,7 @@ class Run {
           sources_->stop_sampling();
           Pipeline(job_.options, *sources_, written_, *budget_, Pipeline::Plans::make);
         },
-        [] {});
+        [&] { ask_needs(); });
   }
 
   void execute(const Engine& engine) {

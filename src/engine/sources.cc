@@ -2,6 +2,7 @@
 
 #include "dray/job_options.h"
 #include "dray/registry.h"
+#include "engine/partition_pruning.h"
 #include "engine/retries.h"
 #include "engine/sql/database.h"
 #include "engine/sql/tokens.h"
@@ -47,11 +48,19 @@ TypedSource open_source(const Endpoint& endpoint, const Options& job_options, co
   return {std::move(source), budget};
 }
 
+TypedSource open_input(const Job& job, const Budget& budget, SourceContext context) {
+  PartitionPruning pruning(job.options, budget.job.memory);
+  if (job.options.has(kWhere)) context.filter = &pruning;
+  TypedSource input = open_source(job.from, job.options, budget, std::move(context));
+  pruning.remind(input);
+  return input;
+}
+
 }  // namespace
 
 Sources::Sources(const Job& job, const Budget& budget, const Schema& target_columns,
                  const std::optional<std::string>& state)
-    : input(open_source(job.from, job.options, budget, input_context(job, target_columns, state))) {
+    : input(open_input(job, budget, input_context(job, target_columns, state))) {
   for (const auto& [name, endpoint] : job.with) {
     others.emplace(name, open_source(endpoint, job.options, budget, {}));
   }

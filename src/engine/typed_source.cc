@@ -88,6 +88,9 @@ void TypedSource::guess(const std::vector<std::size_t>& wanted, Basis basis) {
     basis = Basis::whole_input;
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
+    for (const auto& [name, values] : unread_) {
+      if (same_name(name, schema()[columns[i]].name)) guessers[i].observe(values);
+    }
     guesses_[columns[i]].basis = basis;
     guesses_[columns[i]].guess = guessers[i].guess();
   }

@@ -42,6 +42,11 @@ class TypedSource {
   void find_spellings(const std::vector<std::size_t>& columns);
   void find_types(const std::vector<std::size_t>& columns);
 
+  // Values that a column has in input that is skipped. They count for its type all the same.
+  void add_unread_values(const std::string& name, const Column& values) {
+    unread_.push_back({name, values});
+  }
+
   // For a preview: takes a type from these values alone, unless the column has one.
   void find_type_in(std::size_t column, const Column& values);
 
@@ -68,6 +73,7 @@ class TypedSource {
   const Budget& budget_;
   bool sampling_ = true;
   std::vector<ColumnGuess> guesses_;
+  std::vector<std::pair<std::string, Column>> unread_;
 };
 
 // The columns of rows in which some of a source's untyped columns pass through as they were read.

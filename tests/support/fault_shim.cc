@@ -4,7 +4,8 @@
 //   FAULT_AT      the number of the call to break, from 1
 //   FAULT_ACTION  kill or pause the process before that call, or fail the call
 //   FAULT_FULL    a folder whose disk is full, for any file that would pass 4 KiB
-//   FAULT_LACKS   what the file system refuses: rename-flags, direct, parent-access
+//   FAULT_LACKS   what the file system refuses: rename-flags, direct, parent-access,
+//                 moving-old-folders
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -143,6 +144,9 @@ int rename(const char* from, const char* to) noexcept {
 int renameat2(int from_folder, const char* from, int to_folder, const char* to,
               unsigned flags) noexcept {
   if (lacks("rename-flags")) return fail_with(EINVAL);
+  const bool moves_old = (flags & RENAME_EXCHANGE) != 0 ||
+                         std::string_view(from).find(".dray-staged") == std::string_view::npos;
+  if (moves_old && lacks("moving-old-folders")) return fail_with(EXDEV);
   if (breaks("rename", both(from, to))) return fail_with(EIO);
   return REAL(renameat2)(from_folder, from, to_folder, to, flags);
 }

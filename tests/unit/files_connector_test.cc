@@ -125,7 +125,7 @@ TEST_F(FilesConnector, OnlyAcceptedAttemptsArePublished) {
   const Receipt first = attempt(0, {{"a"}});
   attempt(1, {{"lost"}});
   commit({first, second});
-  EXPECT_EQ(names_in("out"), (Texts{"_SUCCESS", "part-00000.csv", "part-00001.csv"}));
+  EXPECT_EQ(names_in("out"), (Texts{"_SUCCESS", "_dray", "part-00000.csv", "part-00001.csv"}));
   EXPECT_EQ(lines_of("out"), (Texts{"a", "b"}));
   EXPECT_EQ(names_in(""), Texts{"out"});
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "dray/options.h"
 
 namespace dray::files {
@@ -12,6 +14,17 @@ inline constexpr Option kReadCompression{
     .type = OptionType::choice,
     .help = "How whole files are compressed. Default: what the first bytes or the extension show.",
     .choices = "none|gzip|bzip2|zstd|snappy|lz4|deflate"};
+inline constexpr Option kRequireSuccess{
+    .name = "require_success",
+    .type = OptionType::flag,
+    .fallback = "false",
+    .help = "Refuse files whose folder, or table, has no _SUCCESS.",
+    .tuning = true};
+inline constexpr Option kUnionByName{
+    .name = "union_by_name",
+    .type = OptionType::flag,
+    .fallback = "false",
+    .help = "Let the files differ in their columns: all are read, and NULL fills the gaps."};
 
 inline constexpr Option kWriteFormat{
     .name = "format",
@@ -32,9 +45,35 @@ inline constexpr Option kRouteFiles{
     .type = OptionType::list,
     .help = "File names to create even when route sends them no row."};
 
-inline OptionList read_options() { return {&kReadFormat, &kReadCompression}; }
+inline constexpr Option kPartitionBy{
+    .name = "partition_by",
+    .type = OptionType::list,
+    .help =
+        "Columns whose values name the folders that rows go to, as in Hive: day=2026-03-01/. "
+        "An overwrite then replaces only the partitions that it writes."};
+inline constexpr Option kFileSize{
+    .name = "file_size",
+    .type = OptionType::size,
+    .help = "About how large a part may grow before the next is begun. Default: no limit.",
+    .tuning = true};
+inline constexpr Option kPermission{
+    .name = "permission",
+    .help =
+        "The octal permissions of new files and folders, whatever the umask: 640. Default: "
+        "those of what is overwritten, else what the umask leaves.",
+    .tuning = true};
+
+inline OptionList read_options() {
+  return {&kReadFormat, &kReadCompression, &kRequireSuccess, &kUnionByName};
+}
 inline OptionList write_options() {
-  return {&kWriteFormat, &kWriteCompression, &kRoute, &kRouteFiles};
+  return {&kWriteFormat, &kWriteCompression, &kRoute,     &kRouteFiles,
+          &kPartitionBy, &kFileSize,         &kPermission};
+}
+
+inline const Option* find_option(const OptionList& declared, std::string_view name) {
+  const auto found = std::ranges::find(declared, name, &Option::name);
+  return found == declared.end() ? nullptr : *found;
 }
 
 }  // namespace dray::files

@@ -22,6 +22,12 @@ Packer& Packer::number(std::uint64_t value) {
   return *this;
 }
 
+Packer& Packer::values(const Options::Values& options) {
+  number(options.size());
+  for (const auto& [name, value] : options) text(name).text(value);
+  return *this;
+}
+
 Packer& Packer::schema(const Schema& fields) {
   number(fields.size());
   for (const auto& [name, type, nullable] : fields) {
@@ -49,6 +55,15 @@ std::uint64_t Unpacker::number() {
   if (error != std::errc() || colon == rest_.end()) refuse();
   rest_ = {colon + 1, rest_.end()};
   return value;
+}
+
+Options::Values Unpacker::values() {
+  Options::Values options;
+  for (std::uint64_t left = number(); left > 0; --left) {
+    std::string name = text();
+    options.emplace(std::move(name), text());
+  }
+  return options;
 }
 
 Schema Unpacker::schema() {

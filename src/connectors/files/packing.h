@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "dray/options.h"
 #include "dray/type.h"
 
 // Splits, receipts and states travel between processes of one build as counted fields.
@@ -13,6 +14,7 @@ class Packer {
  public:
   Packer& text(std::string_view bytes);
   Packer& number(std::uint64_t value);
+  Packer& values(const Options::Values& options);
   Packer& schema(const Schema& fields);
 
   const std::string& packed() const { return packed_; }
@@ -28,6 +30,7 @@ class Unpacker {
 
   std::string text();
   std::uint64_t number();
+  Options::Values values();
   Schema schema();
 
   bool at_end() const { return rest_.empty(); }

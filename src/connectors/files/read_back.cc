@@ -40,7 +40,7 @@ class FilesReadBack final : public ReadBack {
  public:
   FilesReadBack(const Address& address, const Endpoint& endpoint, const Settings& settings)
       : ReadBack(endpoint, settings),
-        place_(address),
+        place_(address, endpoint.options),
         encoding_(endpoint.options, settings,
                   place_.is_folder ? "" : std::string(last_name_of(place_.name))) {}
 
@@ -48,30 +48,32 @@ class FilesReadBack final : public ReadBack {
 
   SinkNeeds needs(const std::string& source_format) override {
     model_ = ModelPart::find(place_, target().options, settings());
-    if (model_ && encoding_.is_routed() && !model_->has_types()) model_.reset();
-    visit_files({&place_.system, place_.name}, [&](const SourceFile& file) {
-      if (model_) encoding_.follow(naming_of(file.name).format, naming_of(file.name).codec);
-      return false;
-    });
+    if (model_) model_->lead(encoding_);
     const SinkNeeds written = encoding_.needs(source_format);
     return {.types = written.types && !has_types(), .cheap_to_redo = true};
   }
 
-  ReadBackPlan plan(const SinkInput& input) override {
-    // Appended text has its columns in the order of the folder's.
-    const bool follows =
-        model_ && !has_types() && mode_of(target().options, Mode::create) == Mode::append;
+  ReadBackPlan plan(const SinkInput& whole) override {
+    const Mode mode = mode_of(target().options, Mode::create);
+    const bool replaces_partitions = mode == Mode::overwrite && encoding_.is_partitioned();
+    if (model_ && !has_types()) model_->lend_partitions(encoding_, whole.schema);
+    const SinkInput input = encoding_.partitioning().split(whole);
+    // Added text has its columns in the order of the folder's.
+    const bool follows = model_ && !has_types() && (mode == Mode::append || replaces_partitions);
     SinkPlan written = follows ? model_->plan(encoding_, input) : encoding_.plan(input);
     const Format& format = encoding_.format();
     ReadBackPlan plan{.columns = std::move(written.columns),
                       .by_position = input.positional || format.fixed_names ||
                                      !declares(format.read_options, "columns")};
-    for (auto& [from, field] : plan.columns) {
+    for (std::size_t at = 0; at < plan.columns.size(); ++at) {
+      Field& field = plan.columns[at].field;
+      const bool is_stored = at < encoding_.schema().size();
       field.nullable = true;
-      if (has_types()) field.type = {.kind = Kind::untyped};
+      if (is_stored && has_types()) field.type = {.kind = Kind::untyped};
+      if (!is_stored && replaces_partitions) plan.scope.push_back(at);
     }
     if (!has_types()) encoder_ = encoding_.make_encoder();
-    if (format.fixed_names && plan.columns.size() == 1) {
+    if (format.fixed_names && encoding_.schema().size() == 1) {
       std::string& lone = plan.columns[0].field.name;
       if (!same_name(lone, "key")) lone = "value";
     }
@@ -126,7 +128,7 @@ class FilesReadBack final : public ReadBack {
     set("header", is_table && !place_.is_folder ? "true" : "false");
     set("skip", "0");
     set("trim", "false");
-    for (const auto& [name, value] : target().options.values()) set(name, value);
+    for (const auto& [name, value] : encoding_.options().values()) set(name, value);
 
     const Schema& schema = encoding_.schema();
     const bool by_header = is_table && options.flag({.name = "header"});

@@ -1,6 +1,7 @@
 #include "connectors/files/sink/encoding.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 #include "connectors/files/sink/routes.h"
 #include "dray/error.h"
 #include "dray/registry.h"
+#include "dray/values.h"
 
 namespace dray::files {
 namespace {
@@ -46,18 +48,34 @@ Encoding::Encoding(Options options, Settings settings, std::string file_name)
     : given_(std::move(options)),
       options_(given_),
       settings_(std::move(settings)),
-      file_name_(std::move(file_name)) {
-  if (is_routed() && !file_name_.empty()) {
-    throw Error(Code::usage, "option route", "the target is one file, and route fills a folder",
-                "name a folder, with a / at its end");
+      file_name_(std::move(file_name)),
+      partitioning_(options_),
+      file_size_(options_.has(kFileSize) ? options_.size(kFileSize) : 0) {
+  for (const Option* option : {&kRoute, &kPartitionBy, &kFileSize}) {
+    if (!options_.has(*option)) continue;
+    const std::string where = fmt::format("option {}", option->name);
+    if (!file_name_.empty()) {
+      throw Error(Code::usage, where,
+                  fmt::format("the target is one file, and {} fills a folder", option->name),
+                  "name a folder, with a / at its end");
+    }
+    if (is_routed() && option != &kRoute) {
+      throw Error(Code::usage, where, "it is about parts, and route names the files itself",
+                  "drop one of the two");
+    }
+  }
+  if (options_.has(kFileSize) && file_size_ == 0) {
+    throw Error(Code::usage, "option file_size", "it must be more than 0");
   }
   if (options_.has(kRouteFiles) && !is_routed()) {
     throw Error(Code::usage, "option route_files", "it has no meaning without route");
   }
 }
 
-void Encoding::follow(const Format* format, const Codec* codec) {
-  options_ = given_;
+void Encoding::follow(const Format* format, const Codec* codec, const Options::Values& dialect) {
+  Options::Values values = given_.values();
+  values.insert(dialect.begin(), dialect.end());
+  options_ = Options(std::move(values));
   if (format != nullptr && !given_.has(kWriteFormat)) {
     options_.set(std::string(kWriteFormat.name), format->name);
   }
@@ -69,7 +87,7 @@ void Encoding::follow(const Format* format, const Codec* codec) {
 SinkNeeds Encoding::needs(const std::string& source_format) {
   format_ = &choose_format(source_format);
   check_options();
-  return {.types = format_->typed && !format_->keeps_text};
+  return {.types = format_->typed && !format_->keeps_text, .groups = key_columns() > 0};
 }
 
 SinkPlan Encoding::plan(const SinkInput& input) {
@@ -90,42 +108,66 @@ SinkPlan Encoding::plan(std::vector<SinkPlan::Mapping> columns) {
     plan.computed.push_back({options_.text(kRoute), {"route", {.kind = Kind::string}}});
   }
   checker_ = make_encoder();
-  // Filling many such files at once would give each tiny row groups, whose index stays in memory.
-  if (!plan.computed.empty() && piece_bytes() > 0) plan.sort_key = {schema_.size()};
+  partitioning_.complete(plan);
+  for (std::size_t key = 0; key < key_columns() && !schema_.empty(); ++key) {
+    plan.sort_key.push_back(schema_.size() + key);
+  }
   const Codec* codec = codec_for(file_name_);
   plan.method = format_->name + (codec != nullptr ? " in " + codec->name : "");
+  if (is_partitioned()) {
+    plan.method += fmt::format(", in folders by {}", fmt::join(partitioning_.names(), ", "));
+  }
   return plan;
 }
 
 void Encoding::check(const Batch& batch, std::vector<Fault>& faults) const {
   if (!checker_) return;
-  if (!is_routed()) return checker_->check(batch, faults);
-  checker_->check(
-      {.columns = {batch.columns.begin(), batch.columns.end() - 1}, .places = batch.places},
-      faults);
-  const Routes routes(batch.columns.back());
+  if (key_columns() == 0) return checker_->check(batch, faults);
+  const auto stored = std::span(batch.columns).first(schema_.size());
+  checker_->check({.columns = {stored.begin(), stored.end()}, .places = batch.places}, faults);
+  if (is_routed()) return check_routes(batch.columns.back(), faults);
+  partitioning_.check(batch, faults);
+}
+
+void Encoding::check_routes(const Column& names, std::vector<Fault>& faults) const {
+  const Routes routes({&names, 1});
   std::vector<std::optional<Fault>> verdicts;
-  verdicts.reserve(routes.names.size());
-  for (const std::string_view name : routes.names) verdicts.push_back(fault_in(name));
+  verdicts.reserve(routes.first_rows.size());
+  for (const std::uint32_t row : routes.first_rows) verdicts.push_back(fault_in(names.text(row)));
   if (std::ranges::none_of(verdicts, &std::optional<Fault>::has_value)) return;
-  for (std::size_t row = 0; row < batch.rows(); ++row) {
-    if (const std::optional<Fault>& fault = verdicts[routes.name_of_row[row]]) {
+  for (std::size_t row = 0; row < names.rows; ++row) {
+    if (const std::optional<Fault>& fault = verdicts[routes.route_of_row[row]]) {
       faults.push_back({row, schema_.size(), fault->reason, fault->hint});
     }
   }
 }
 
 void Encoding::save(Packer& packer) const {
-  packer.text(format_->name).schema(schema_).text(options_.choice(kWriteCompression));
+  packer.text(format_->name).schema(schema_).values(options_.values());
+  partitioning_.save(packer);
 }
 
 void Encoding::restore(Unpacker& fields) {
   format_ = &registry().format(fields.text());
   schema_ = fields.schema();
-  if (std::string compression = fields.text(); !compression.empty()) {
-    options_.set(std::string(kWriteCompression.name), std::move(compression));
-  }
+  options_ = Options(fields.values());
+  partitioning_.restore(fields);
   checker_ = make_encoder();
+}
+
+Layout Encoding::layout(bool positional) const {
+  const Option* header = find_option(format_->write_options, "header");
+  const bool has_header = header != nullptr && options_.has(*header) && options_.flag(*header);
+  const bool is_table = find_option(format_->write_options, "delimiter") != nullptr;
+  if (!is_table || has_header || schema_.empty()) return {};
+  Layout layout{.format = format_->name, .routed = is_routed()};
+  const auto is_storable = [](const Field& field) { return is_utf8(field.name); };
+  if (!positional && std::ranges::all_of(schema_, is_storable)) layout.columns = names_of(schema_);
+  for (const auto& [name, value] : options_.values()) {
+    const bool is_dialect = find_option(format_->read_options, name) != nullptr && name != "header";
+    if (is_dialect && is_utf8(value)) layout.dialect.emplace(name, value);
+  }
+  return layout;
 }
 
 bool Encoding::is_routed() const { return options_.has(kRoute); }

@@ -3,23 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
-#include <unordered_map>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <set>
 #include <utility>
 
+#include "connectors/files/part_names.h"
+#include "connectors/files/sink/part_size.h"
 #include "connectors/files/sink/routes.h"
 #include "dray/error.h"
 
 namespace dray::files {
 namespace {
-
-constexpr std::size_t kMostHeldOpen = 16;
-constexpr std::size_t kWriteBehindBytes = std::size_t{8} << 20;
-constexpr std::size_t kCompressorBytes = std::size_t{4} << 20;
-// A smaller batch, as from a tiny file, is encoded sooner than another thread wakes.
-constexpr std::size_t kWorthAThread = std::size_t{4} << 10;
-// Waiting for the disk takes no CPU, and a file system commits waiting files together.
-constexpr std::size_t kSyncThreads = 16;
 
 // With what its parts cost, which outweighs the values of a few rows.
 std::size_t footprint(const Batch& batch) {
@@ -27,235 +23,223 @@ std::size_t footprint(const Batch& batch) {
   return batch.bytes() + batch.columns.size() * (sizeof(Column) + kAllocations);
 }
 
-// As many as `memory` can keep track of, each with an encoder and an entry in the receipt.
-std::size_t most_files(const Encoding& encoding) {
-  constexpr std::size_t kBytesPerFile = 2048;
-  constexpr std::size_t kBytesPerColumn = 192;
-  const std::size_t each = kBytesPerFile + kBytesPerColumn * encoding.columns();
-  return std::clamp(encoding.settings().memory / each, kMostHeldOpen, kMaxRoutedFiles);
+Batch slice(const Batch& batch, std::size_t first, std::size_t count) {
+  if (count == batch.rows()) return batch;
+  RowList rows(count);
+  std::iota(rows.begin(), rows.end(), first);
+  return take(batch, rows);
 }
 
-// An eighth of the memory goes to each of: gathered batches, uncompressed bytes, unstored bytes,
-// writing behind, and compressors. The rest is for encoding.
+// A group is the rows of one partition or routed file, or else all rows. The first groups, as many
+// as may be open, are written as their rows come. The engine sorts the rest, which are then written
+// one after another. So a few groups cost no sort, and any number cost no more memory or files.
 class FileWriter final : public Writer {
  public:
   FileWriter(const Encoding& encoding, WriterTask task)
       : encoding_(encoding),
         task_(std::move(task)),
-        share_(encoding.settings().memory / 8),
-        piece_bytes_(std::min(encoding.piece_bytes(), share_)),
-        shared_{.destination = task_.destination, .compressors = &compressors_},
-        compressors_(encoding.settings().threads, pending(share_, kCompressorBytes)),
-        encoders_(encoding.settings().threads, pending(3 * share_, 2 * usual_bytes())) {
-    for (const std::string& name : task_.files) file_named(name);
+        missing_(task_.files.begin(), task_.files.end()),
+        files_(encoding, task_.create, task_.may_continue),
+        splitters_(encoding.settings().threads, encoding.settings().threads + 1) {
+    if (missing_.contains("")) file_of(group_named(""));
+  }
+
+  Batch write_early(Batch batch) override {
+    if (is_crowded_ && groups_.empty()) return batch;
+    const Routes routes(keys_of(batch));
+    const std::vector<std::string> names = names_of(batch, routes);
+    const auto is_new = [&](const std::string& name) { return !groups_.contains(name); };
+    const auto news = static_cast<std::size_t>(std::ranges::count_if(names, is_new));
+    // For good: a group's later rows must not overtake those that went to be sorted.
+    if (groups_.size() + news > files_.most_open()) is_crowded_ = true;
+    if (is_crowded_ && news == names.size()) return batch;
+
+    std::vector<Share> shares;
+    std::vector<bool> is_left(names.size());
+    std::vector<RowList> rows = names.size() > 1 ? routes.rows() : std::vector<RowList>(1);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      is_left[i] = is_crowded_ && is_new(names[i]);
+      if (!is_left[i]) shares.push_back({&group_named(names[i]), std::move(rows[i])});
+    }
+    RowList left;
+    for (std::uint32_t row = 0; is_crowded_ && news > 0 && row < batch.rows(); ++row) {
+      if (is_left[routes.route_of_row[row]]) left.push_back(row);
+    }
+    Batch rest = left.empty() ? Batch() : take(batch, left);
+    rows_ += batch.rows() - left.size();
+    share_out(without_keys(std::move(batch)), std::move(shares));
+    return rest;
   }
 
   void write(Batch batch) override {
     rows_ += batch.rows();
-    batch.origin.reset();
-    std::vector<Share> shares = share_out(batch);
-    if (piece_bytes_ == 0) return encode(std::move(batch), std::move(shares));
-    for (const Share& share : shares) gather(*share.file, rows_of(batch, share));
+    if (encoding_.key_columns() == 0) return add(group_named(""), without_keys(std::move(batch)));
+    const Routes routes(keys_of(batch));
+    const std::vector<std::string> names = names_of(batch, routes);
+    batch = without_keys(std::move(batch));
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (!groups_.contains(names[i])) end_groups();
+      const std::size_t first = routes.first_rows[i];
+      const std::size_t end = i + 1 < names.size() ? routes.first_rows[i + 1] : batch.rows();
+      add(group_named(names[i]), slice(batch, first, end - first));
+    }
   }
 
   Receipt finish() override {
-    encode_gathered();
-    encoders_.drain();
-    for (File& file : files_) end(file);
-    compressors_.drain();
-    close_files();
-    Staged staged{.folder = task_.folder};
-    for (const File& file : files_) staged.files.push_back({file.outlet.name(), file.header_bytes});
-    return {.rows_written = rows_, .staged = staged.pack()};
+    end_groups();
+    while (!missing_.empty()) {
+      file_of(group_named(std::string(*missing_.begin())));
+      end_groups();
+    }
+    return {.rows_written = rows_, .staged = Staged{task_.folder, files_.finish()}.pack()};
   }
 
  private:
-  struct File {
-    Outlet outlet;
-    std::unique_ptr<Encoder> encoder;
-    std::uint64_t header_bytes = 0;
+  struct Group {
+    std::string name;  // A routed file's, or a partition's folder.
+    PartSize size;
+    std::uint64_t parts = 0;
+    std::optional<FileSet::Handle> file;
+    std::vector<Batch> gathered;
+    std::size_t gathered_bytes = 0;
   };
 
-  // The rows of a batch that go to one file.
+  // The rows of a batch that belong to one group.
   struct Share {
-    File* file;
+    Group* group;
     RowList rows;  // None for all.
   };
 
-  // A piece may point into its batches.
-  struct Encoded {
-    File* file;
-    std::vector<Batch> batches;
-    Encoder::Piece piece;
-  };
-
-  static Batch rows_of(const Batch& batch, const Share& share) {
-    return share.rows.empty() ? batch : take(batch, share.rows);
+  std::span<const Column> keys_of(const Batch& batch) const {
+    return std::span(batch.columns).last(encoding_.key_columns());
   }
 
-  std::size_t usual_bytes() const {
-    return std::max(piece_bytes_, encoding_.settings().batch_bytes);
+  Batch without_keys(Batch batch) const {
+    batch.columns.resize(batch.columns.size() - encoding_.key_columns());
+    batch.origin.reset();
+    return batch;
   }
 
-  std::size_t pending(std::size_t memory, std::size_t bytes_each) const {
-    return std::clamp<std::size_t>(memory / bytes_each, 1, encoding_.settings().threads + 1);
+  std::vector<std::string> names_of(const Batch& batch, const Routes& routes) const {
+    std::vector<std::string> names;
+    names.reserve(routes.first_rows.size());
+    for (const std::uint32_t row : routes.first_rows) {
+      names.push_back(encoding_.is_routed() ? std::string(batch.columns.back().text(row))
+                                            : encoding_.partitioning().folder_of(batch, row));
+    }
+    return names;
   }
 
-  File& file_named(std::string_view name) {
-    if (const auto known = by_name_.find(name); known != by_name_.end()) return *known->second;
-    if (files_.size() == most_files(encoding_)) {
+  Group& group_named(const std::string& name) {
+    if (const auto known = groups_.find(name); known != groups_.end()) return known->second;
+    if (encoding_.is_routed() && ++routes_ > kMaxRoutedFiles) {
       throw Error(Code::limit, "option route",
-                  fmt::format("it gives more than {} file names", files_.size()),
-                  fmt::format("route by something coarser{}",
-                              files_.size() < kMaxRoutedFiles ? ", or raise --memory" : ""));
+                  fmt::format("it gives more than {} file names", kMaxRoutedFiles),
+                  "route by something coarser");
     }
-    File& file = files_.emplace_back(Outlet(shared_, std::string(name), encoding_.codec_for(name)),
-                                     encoding_.make_encoder());
-    by_name_[file.outlet.name()] = &file;
-    if (files_.size() <= kMostHeldOpen) {
-      const std::size_t buffer_bytes = std::min(kWriteBehindBytes, share_ - write_behind_bytes_);
-      write_behind_bytes_ += buffer_bytes;
-      file.outlet.hold_open(buffer_bytes);
-    }
-    if (file.encoder) file.encoder->begin(file.outlet);
-    if (task_.may_continue) {
-      file.outlet.compress();
-      compressors_.drain();
-      file.header_bytes = file.outlet.size();
-    }
-    return file;
+    missing_.erase(name);
+    return groups_.emplace(name, Group{name, PartSize(encoding_.file_size())}).first->second;
   }
 
-  // Takes the route off the batch.
-  std::vector<Share> share_out(Batch& batch) {
-    if (!encoding_.is_routed()) return {{&file_named(task_.file_name), {}}};
-    const Column column = std::move(batch.columns.back());
-    batch.columns.pop_back();
-    const Routes routes(column);
-    if (routes.names.size() == 1) return {{&file_named(routes.names.front()), {}}};
-    std::vector<Share> shares;
-    for (RowList& rows : routes.rows()) {
-      shares.push_back({&file_named(routes.names[shares.size()]), std::move(rows)});
-    }
-    return shares;
+  FileSet::Handle file_of(Group& group) {
+    if (group.file) return *group.file;
+    std::string name = group.name + task_.file_name;
+    if (encoding_.has_parts()) name += part_name(group.parts++, task_.part_suffix);
+    return group.file.emplace(files_.begin(name));
   }
 
-  void encode(Batch batch, std::vector<Share> shares) {
-    const std::size_t bytes = batch.bytes();
-    auto work = [this, batch = std::move(batch), shares = std::move(shares)] {
-      std::vector<Encoded> parts;
+  // Takes the batch apart on another thread.
+  void share_out(Batch batch, std::vector<Share> shares) {
+    if (files_.piece_bytes() == 0 && encoding_.file_size() == 0) {
+      std::vector<FileSet::Share> by_file;
+      by_file.reserve(shares.size());
+      for (auto& [group, rows] : shares) by_file.push_back({file_of(*group), std::move(rows)});
+      return files_.add(std::move(batch), std::move(by_file));
+    }
+    splitters_.submit([this, batch = std::move(batch), shares = std::move(shares)] {
+      std::vector<std::pair<Group*, Batch>> parts;
       parts.reserve(shares.size());
-      for (const Share& share : shares) {
-        parts.push_back({share.file, {}, {}});
-        parts.back().batches.push_back(rows_of(batch, share));
+      for (const auto& [group, rows] : shares) {
+        parts.emplace_back(group, rows.empty() ? batch : take(batch, rows));
       }
-      return encode_now(std::move(parts));
-    };
-    if (bytes >= kWorthAThread) return encoders_.submit(std::move(work), bytes / usual_bytes());
-    encoders_.drain();
-    const Workers::Step append = work();
-    append();
-  }
-
-  // Routed rows come sorted here, so a file is complete once the next begins.
-  void gather(File& file, Batch batch) {
-    if (gathering_ != nullptr && gathering_ != &file) {
-      encode_gathered();
-      encoders_.submit([this, complete = gathering_]() -> Workers::Step {
-        return [this, complete] { end(*complete); };
+      return Workers::Step([this, parts = std::move(parts)]() mutable {
+        for (auto& [group, rows] : parts) add(*group, std::move(rows));
       });
-    }
-    gathering_ = &file;
-    gathered_bytes_ += footprint(batch);
-    gathered_.push_back(std::move(batch));
-    if (gathered_bytes_ >= piece_bytes_) encode_gathered();
+    });
   }
 
-  void encode_gathered() {
-    if (gathered_.empty()) return;
-    const std::size_t weight = std::exchange(gathered_bytes_, 0) / usual_bytes();
-    auto work = [this, file = gathering_, batches = std::exchange(gathered_, {})]() mutable {
-      std::vector<Encoded> parts;
-      parts.push_back({file, std::move(batches), {}});
-      return encode_now(std::move(parts));
-    };
-    encoders_.submit(std::move(work), weight);
-  }
-
-  // May be repeated.
-  void end(File& file) {
-    if (file.encoder) std::exchange(file.encoder, nullptr)->end(file.outlet);
-    file.outlet.end();
-    relieve_outlets();
-  }
-
-  // On any thread. The step appends the bytes.
-  Workers::Step encode_now(std::vector<Encoded> parts) {
-    for (Encoded& part : parts) part.piece = part.file->encoder->encode(part.batches);
-    return [this, parts = std::move(parts)] {
-      for (const Encoded& part : parts) part.piece(part.file->outlet);
-      relieve_outlets();
-    };
-  }
-
-  void relieve_outlets() {
-    relieve(shared_.uncompressed_bytes, &Outlet::uncompressed_bytes, &Outlet::compress);
-    relieve(shared_.unstored_bytes, &Outlet::unstored_bytes, &Outlet::store);
-  }
-
-  // Once the outlets together hold too much, frees at least half: that of the fuller ones.
-  void relieve(std::size_t total, std::size_t (Outlet::*held)() const, void (Outlet::*flush)()) {
-    if (total <= share_) return;
-    const std::size_t little = total / files_.size() / 2;
-    for (File& file : files_) {
-      if ((file.outlet.*held)() > little) (file.outlet.*flush)();
+  void add(Group& group, Batch batch) {
+    if (encoding_.file_size() == 0) return gather(group, std::move(batch));
+    const double row_bytes = static_cast<double>(batch.bytes()) / static_cast<double>(batch.rows());
+    for (std::size_t done = 0; done < batch.rows();) {
+      const double fitting = std::max(group.size.room() / row_bytes, 0.0);
+      const std::size_t least = group.size.is_empty() ? 1 : 0;
+      const auto rows = std::clamp(static_cast<std::size_t>(fitting), least, batch.rows() - done);
+      if (rows == 0) {
+        make_room(group);
+        continue;
+      }
+      gather(group, slice(batch, done, rows));
+      group.size.add(static_cast<double>(rows) * row_bytes);
+      done += rows;
     }
   }
 
-  void close_files() {
-    if (files_.size() == 1) return files_.front().outlet.close();
-    Workers closers(kSyncThreads, 2 * kSyncThreads);
-    for (File& file : files_) {
-      throw_if_stopped();
-      closers.submit([&file] {
-        file.outlet.close();
-        return Workers::Step();
-      });
+  void make_room(Group& group) {
+    if (!group.size.is_measured()) {
+      encode_gathered(group);
+      group.size.measure(files_.measure(file_of(group)));
+      if (!group.size.is_full()) return;
     }
-    closers.drain();
+    end_file(group);
+    group.size.start_next();
+  }
+
+  void gather(Group& group, Batch batch) {
+    const std::size_t bytes = footprint(batch);
+    group.gathered.push_back(std::move(batch));
+    group.gathered_bytes += bytes;
+    gathered_bytes_ += bytes;
+    if (group.gathered_bytes >= files_.piece_bytes()) encode_gathered(group);
+    while (gathered_bytes_ > files_.gathering_bytes()) {
+      const auto held = [](const auto& entry) { return entry.second.gathered_bytes; };
+      encode_gathered(std::ranges::max_element(groups_, {}, held)->second);
+    }
+  }
+
+  void encode_gathered(Group& group) {
+    if (group.gathered.empty()) return;
+    gathered_bytes_ -= std::exchange(group.gathered_bytes, 0);
+    files_.add(file_of(group), std::exchange(group.gathered, {}));
+  }
+
+  void end_file(Group& group) {
+    encode_gathered(group);
+    if (group.file) files_.end(*group.file);
+    group.file.reset();
+  }
+
+  void end_groups() {
+    splitters_.drain();
+    // All are encoded first, since an end takes a place among the encoders' work.
+    for (auto& [name, group] : groups_) encode_gathered(group);
+    for (auto& [name, group] : groups_) end_file(group);
+    groups_.clear();
   }
 
   const Encoding& encoding_;
   WriterTask task_;
-  std::size_t share_;
-  std::size_t piece_bytes_;
-  Outlet::Shared shared_;
-  std::deque<File> files_;
-  std::unordered_map<std::string_view, File*> by_name_;
-  std::uint64_t rows_ = 0;
-  File* gathering_ = nullptr;
-  std::vector<Batch> gathered_;
+  std::set<std::string> missing_;  // Of the task's files.
+  std::map<std::string, Group> groups_;
+  bool is_crowded_ = false;
+  std::size_t routes_ = 0;
   std::size_t gathered_bytes_ = 0;
-  std::size_t write_behind_bytes_ = 0;
-  Workers compressors_;  // These two come last, so that they stop before the files go.
-  Workers encoders_;
+  std::uint64_t rows_ = 0;
+  FileSet files_;
+  Workers splitters_;
 };
 
 }  // namespace
-
-std::string Staged::pack() const {
-  Packer packer;
-  packer.text(folder);
-  for (const File& file : files) packer.text(file.name).number(file.header_bytes);
-  return packer.packed();
-}
-
-Staged Staged::unpack(const std::string& packed) {
-  Unpacker fields(packed);
-  Staged staged{.folder = fields.text()};
-  while (!fields.at_end()) staged.files.push_back({fields.text(), fields.number()});
-  return staged;
-}
 
 std::unique_ptr<Writer> open_file_writer(const Encoding& encoding, WriterTask task) {
   return std::make_unique<FileWriter>(encoding, std::move(task));

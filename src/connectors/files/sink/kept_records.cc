@@ -96,12 +96,14 @@ void KeptRecords::retire(const std::string& folder) const {
 void KeptRecords::write(const std::string& folder, const RunEntry& entry) const {
   FileSystem& system = target_.system;
   MadeFolders made(system);
-  made.make(folder);
+  if (!target_.is_folder) {
+    made.make(folder);
+  } else if (system.make_folder(folder, target_.new_folder())) {
+    system.sync_folder(parent_of(folder));
+  }
   const std::string draft = join(folder, "draft");
   system.remove(draft);
-  const std::unique_ptr<OutputFile> file = system.create(draft, {});
-  file->write(line_of(entry, true));
-  file->close();
+  target_.write_file(draft, line_of(entry, true));
   system.rename(draft, file_of(folder, entry.run.instance));
   system.sync_folder(folder);
 }

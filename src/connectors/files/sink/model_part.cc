@@ -1,27 +1,19 @@
 #include "connectors/files/sink/model_part.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "connectors/files/options.h"
-#include "connectors/files/sink/kept_records.h"
 #include "connectors/files/source/inputs.h"
 #include "connectors/files/source/partitions.h"
 #include "dray/error.h"
+#include "dray/registry.h"
 #include "dray/text.h"
 
 namespace dray::files {
-namespace {
-
-const Option* find_option(const OptionList& declared, std::string_view name) {
-  const auto found = std::ranges::find(declared, name, &Option::name);
-  return found == declared.end() ? nullptr : *found;
-}
-
-}  // namespace
-
 ModelPart::ModelPart(const Target& target, FileOpener opener, SourceFile file, const Format* format)
     : target_(&target), opener_(std::move(opener)), file_(std::move(file)), format_(format) {}
 
@@ -34,22 +26,60 @@ std::optional<ModelPart> ModelPart::find(const Target& target, const Options& op
     if (file.is_empty()) return true;
     const std::shared_ptr<const Input> input = open_input(target.system, file, {}, settings);
     if (input->head(1).empty()) return true;
-    model = ModelPart(target, {&target.system, options, settings}, file,
-                      evident_format(*input, naming_of(file.name)));
+    const Format* format = evident_format(*input, naming_of(file.name));
+    SourceFile part = file;
+    if (part.layout && format != nullptr && (!part.layout->routed || !format->magic.empty()) &&
+        format->name != part.layout->format) {
+      part.layout.reset();
+    }
+    if (part.layout) format = &registry().format(part.layout->format);
+    model = ModelPart(target, {&target.system, options, settings}, std::move(part), format);
     return false;
   });
   return model;
 }
 
+void ModelPart::lead(Encoding& encoding) const {
+  const bool is_routed_text = encoding.is_routed() && !has_types();
+  if (is_routed_text && !file_.layout) return;  // Its name need not tell which kind of text it is.
+  const Options& given = opener_.options;
+  const bool takes_dialect =
+      file_.layout && (!given.has(kWriteFormat) || given.text(kWriteFormat) == format_->name);
+  encoding.follow(format_, is_routed_text ? nullptr : codec(),
+                  takes_dialect ? file_.layout->dialect : Options::Values());
+}
+
+std::vector<std::string> ModelPart::partition_names() const {
+  return names_of(partitions_of(file_.name.substr(target_->name.size())));
+}
+
+void ModelPart::lend_partitions(Encoding& encoding, const Schema& input) const {
+  if (encoding.key_columns() > 0) return;
+  std::vector<std::string> held = partition_names();
+  std::erase_if(held, [&](const std::string& name) { return !find_field(input, name); });
+  encoding.partitioning() = Partitioning(std::move(held));
+}
+
+void ModelPart::check_partitions(Partitioning& partitioning) const {
+  const std::vector<std::string> held = partition_names();
+  if (partitioning.follow(held)) return;
+  if (held.empty()) refuse("lies in no partition folder", "drop -w partition_by");
+  refuse(fmt::format("lies in partition folders by {}, and the new rows would not",
+                     fmt::join(held, ", ")),
+         fmt::format("give -w partition_by={}, name one partition", fmt::join(held, ",")));
+}
+
 SinkPlan ModelPart::plan(Encoding& encoding, const SinkInput& input) const {
-  if (input.schema.empty()) return encoding.plan(input);  // It has no rows to add.
+  const bool is_unknown_text = encoding.is_routed() && !has_types() && !file_.layout;
+  if (input.schema.empty() || is_unknown_text) return encoding.plan(input);
   check_storage(encoding);
   if (has_types()) {
-    const Schema held = read_columns(*format_, false);
+    const Schema held = read_columns(encoding, false);
     return held.empty() ? encoding.plan(input) : encoding.plan(match(held, input));
   }
+  if (file_.layout) return plan_recorded(encoding, input, *file_.layout);
   // Other text has one column, or names its fields in each record.
-  const bool is_table = find_option(encoding.format().write_options, "header") != nullptr;
+  const bool is_table = find_option(encoding.format().write_options, "delimiter") != nullptr;
   return is_table ? plan_text(encoding, input) : encoding.plan(input);
 }
 
@@ -63,61 +93,75 @@ void ModelPart::check_storage(const Encoding& encoding) const {
   const auto name_of_codec = [](const Codec* codec) {
     return codec != nullptr ? codec->name : "none";
   };
-  if (!format.own_compression && codec() != encoding.codec_for("")) {
+  if (!format.own_compression && !encoding.is_routed() && codec() != encoding.codec_for("")) {
     refuse(fmt::format("has the compression {}, and the new rows would have {}",
                        name_of_codec(codec()), name_of_codec(encoding.codec_for(""))),
            "drop -w compression");
   }
-  if (partitions_of(file_.name).size() > partitions_of(join(target_->name, "part")).size()) {
-    refuse("lies in a partition folder, and the new rows would not", "name a partition");
-  }
 }
 
 // Reads the part as the new ones will be written, so that another dialect shows.
-Schema ModelPart::read_columns(const Format& format, bool header) const {
+Schema ModelPart::read_columns(const Encoding& encoding, bool header) const {
+  const Format& format = encoding.format();
   Options options;
   const auto set = [&](const std::string& name, const std::string& value) {
     if (find_option(format.read_options, name) != nullptr) options.set(name, value);
   };
   if (format.name == "csv") set("delimiter", ",");
-  for (const auto& [name, value] : opener_.options.values()) set(name, value);
+  for (const auto& [name, value] : encoding.options().values()) set(name, value);
   set("header", header ? "true" : "false");
   options.set(std::string(kReadFormat.name), format.name);
   const FileOpener opener{opener_.system, options, opener_.settings};
-  return opener.open(file_)->decoder->schema();
+  return opener.open({file_.name, file_.path, file_.info})->decoder->schema();
 }
 
-// An appended part has its run's instance in its name.
-std::vector<std::string> ModelPart::recorded_names() const {
-  for (RunEntry& entry : KeptRecords(*target_).read()) {
-    if (last_name_of(file_.name).find(entry.run.instance) != std::string_view::npos) {
-      return std::move(entry.columns);
+SinkPlan ModelPart::plan_recorded(Encoding& encoding, const SinkInput& input,
+                                  const Layout& layout) const {
+  for (const auto& [name, value] : encoding.options().values()) {
+    const Option* option = find_option(format_->read_options, name);
+    if (option == nullptr) continue;
+    const auto recorded = layout.dialect.find(name);
+    const bool is_recorded = recorded != layout.dialect.end();
+    if (name == "header" ? !encoding.options().flag(*option)
+                         : value == (is_recorded ? recorded->second : option->fallback)) {
+      continue;
     }
+    // A default may be spelt out, and another delimiter shows in the number of columns.
+    if (!is_recorded && name == "delimiter" && layout.columns.size() > 1 &&
+        read_columns(encoding, false).size() == layout.columns.size()) {
+      continue;
+    }
+    refuse(is_recorded ? fmt::format("was written with {} {}", name, dray::quoted(recorded->second))
+                       : fmt::format("was written without the option {}", name),
+           "drop -w " + name);
   }
-  return {};
+  if (layout.columns.empty()) return plan_by_position(encoding, input);
+  Schema held;
+  for (const std::string& name : layout.columns) held.push_back({name, {}});
+  return encoding.plan(match(held, input));
 }
 
 SinkPlan ModelPart::plan_text(Encoding& encoding, const SinkInput& input) const {
-  const Format& format = encoding.format();
-  const Option& header = *find_option(format.write_options, "header");
-  const bool is_told = opener_.options.has(header);
-  if (is_told && opener_.options.flag(header)) {
-    return encoding.plan(match(read_columns(format, true), input));
+  const Option* header = find_option(encoding.format().write_options, "header");
+  if (header == nullptr) return plan_by_position(encoding, input);
+  const bool is_told = opener_.options.has(*header);
+  if (is_told && opener_.options.flag(*header)) {
+    return encoding.plan(match(read_columns(encoding, true), input));
   }
-  Schema held = read_columns(format, false);
-  if (held.empty()) return encoding.plan(input);
   const auto is_input = [&](const Field& field) {
     return find_field(input.schema, field.name).has_value();
   };
-  if (!is_told && !input.positional && std::ranges::all_of(read_columns(format, true), is_input)) {
+  if (!is_told && !input.positional && !read_columns(encoding, false).empty() &&
+      std::ranges::all_of(read_columns(encoding, true), is_input)) {
     refuse("seems to have a header, and the new part would have none",
            "say whether it has with -w header=true or -w header=false");
   }
-  const std::vector<std::string> names = recorded_names();
-  const bool has_names = names.size() == held.size();
-  for (std::size_t at = 0; has_names && at < held.size(); ++at) held[at].name = names[at];
-  if (has_names) return encoding.plan(match(held, input));
-  check_count(held, input.schema);
+  return plan_by_position(encoding, input);
+}
+
+SinkPlan ModelPart::plan_by_position(Encoding& encoding, const SinkInput& input) const {
+  const Schema held = read_columns(encoding, false);
+  if (!held.empty()) check_count(held, input.schema);
   SinkPlan plan = encoding.plan(input);
   plan.notes.emplace_back("the folder's parts have no column names, so columns go by position");
   return plan;
@@ -127,8 +171,9 @@ void ModelPart::check_count(const Schema& held, const Schema& given) const {
   if (held.size() != given.size()) {
     refuse(fmt::format("has {}, and the new rows have {}", counted(held.size(), "column"),
                        given.size()),
-           has_types() ? "choose the columns with --select"
-                       : "choose the columns with --select, or give the parts' -w delimiter");
+           has_types() || file_.layout
+               ? "choose the columns with --select"
+               : "choose the columns with --select, or give the parts' -w delimiter");
   }
 }
 
@@ -161,7 +206,7 @@ std::vector<SinkPlan::Mapping> ModelPart::match(const Schema& held, const SinkIn
 
 void ModelPart::refuse(const std::string& problem, const std::string& hint) const {
   throw Error(Code::conflict, target_->name,
-              fmt::format("cannot append: {} {}", file_.name, problem),
+              fmt::format("cannot add to this folder: {} {}", file_.name, problem),
               hint + ", or write to another folder");
 }
 

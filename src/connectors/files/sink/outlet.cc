@@ -1,5 +1,6 @@
 #include "connectors/files/sink/outlet.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace dray::files {
@@ -8,15 +9,17 @@ namespace {
 // Blocks are compressed on their own. This size just fills one of bzip2's.
 constexpr std::size_t kBlockBytes = 896'000;
 constexpr std::size_t kSmallestWrite = std::size_t{32} << 10;
+constexpr std::size_t kWriteBehindBytes = std::size_t{8} << 20;
 
 }  // namespace
 
 Outlet::Outlet(Shared& shared, std::string name, const Codec* codec)
     : shared_(shared), name_(std::move(name)), codec_(codec) {}
 
-void Outlet::hold_open(std::size_t buffer_bytes) {
-  file_ = shared_.destination.create(name_, buffer_bytes);
-  exists_ = true;
+void Outlet::open() {
+  buffer_bytes_ = std::min(kWriteBehindBytes, shared_.spare_buffer_bytes);
+  shared_.spare_buffer_bytes -= buffer_bytes_;
+  file_ = shared_.create(name_, buffer_bytes_);
 }
 
 void Outlet::write(std::string_view bytes) {
@@ -24,7 +27,6 @@ void Outlet::write(std::string_view bytes) {
   while (!bytes.empty()) {
     const std::string_view fitting = bytes.substr(0, kBlockBytes - uncompressed_.size());
     uncompressed_.append(fitting);
-    shared_.uncompressed_bytes += fitting.size();
     bytes.remove_prefix(fitting.size());
     if (uncompressed_.size() == kBlockBytes) submit_block();
   }
@@ -34,13 +36,6 @@ void Outlet::compress() {
   if (!uncompressed_.empty()) submit_block();
 }
 
-void Outlet::store() {
-  shared_.unstored_bytes -= unstored_.size();
-  const bool held_open = file_ != nullptr;
-  write_unstored();
-  if (!held_open) std::exchange(file_, nullptr)->suspend();
-}
-
 void Outlet::end() {
   // Other tools refuse a compressed file of no bytes.
   if (codec_ != nullptr && !has_block_) submit_block();
@@ -48,13 +43,13 @@ void Outlet::end() {
 }
 
 void Outlet::close() {
-  write_unstored();
+  if (!file_) file_ = shared_.create(name_, 0);
+  store();
   std::exchange(file_, nullptr)->close();
 }
 
 void Outlet::submit_block() {
   has_block_ = true;
-  shared_.uncompressed_bytes -= uncompressed_.size();
   shared_.compressors->submit([this, block = uncompressed_.finish()]() -> Workers::Step {
     return [this, packed = codec_->compress(block.view())] { emit(packed.view()); };
   });
@@ -62,21 +57,16 @@ void Outlet::submit_block() {
 
 void Outlet::emit(std::string_view bytes) {
   size_ += bytes.size();
-  if (file_ && unstored_.size() + bytes.size() >= kSmallestWrite) {
-    store();
-    file_->write(bytes);
-  } else {
-    unstored_.append(bytes);
-    shared_.unstored_bytes += bytes.size();
+  if (unstored_.size() + bytes.size() < (file_ ? kSmallestWrite : shared_.small_bytes)) {
+    return unstored_.append(bytes);
   }
+  if (!file_) open();
+  store();
+  file_->write(bytes);
 }
 
-void Outlet::write_unstored() {
-  if (!file_)
-    file_ = exists_ ? shared_.destination.append(name_) : shared_.destination.create(name_, 0);
-  exists_ = true;
-  file_->write(unstored_.view());
-  unstored_ = Bytes();
+void Outlet::store() {
+  if (!unstored_.empty()) file_->write(std::exchange(unstored_, {}).view());
 }
 
 }  // namespace dray::files

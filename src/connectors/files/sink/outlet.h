@@ -13,36 +13,32 @@
 
 namespace dray::files {
 
-// Where a writer's files go.
-struct Destination {
-  std::function<std::unique_ptr<OutputFile>(const std::string& name, std::size_t buffer_bytes)>
-      create;
-  std::function<std::unique_ptr<OutputFile>(const std::string& name)> append;
-};
+// Thread-safe. `name` may begin with partition folders.
+using CreateFile =
+    std::function<std::unique_ptr<OutputFile>(const std::string& name, std::size_t buffer_bytes)>;
 
-// Takes one file's encoded bytes through its codec to the disk. Unless it is held open, it keeps
-// them in memory until told to store them, so that there may be many more files than descriptors.
+// Takes one file's encoded bytes through its codec to the disk. A small file is kept in memory
+// until close(), which any thread may wait for.
 class Outlet final : public OutputStream {
  public:
   // What the outlets of one writer have in common.
   struct Shared {
-    Destination destination;
+    CreateFile create;
     Workers* compressors = nullptr;
-    std::size_t uncompressed_bytes = 0;
-    std::size_t unstored_bytes = 0;
+    std::size_t small_bytes = 0;
+    std::size_t spare_buffer_bytes = 0;  // For writing behind.
   };
 
   Outlet(Shared& shared, std::string name, const Codec* codec);
+  Outlet(const Outlet&) = delete;
+  Outlet& operator=(const Outlet&) = delete;
+  ~Outlet() override { shared_.spare_buffer_bytes += buffer_bytes_; }
 
-  void hold_open(std::size_t buffer_bytes);
+  // Creates the file now, however small it stays.
+  void open();
   void write(std::string_view bytes) override;
-
-  // Bytes that wait for a full block, and how to go on without one.
-  std::size_t uncompressed_bytes() const { return uncompressed_.size(); }
+  // Goes on without waiting for a full block.
   void compress();
-  // Bytes that wait for the file, and how to get rid of them.
-  std::size_t unstored_bytes() const { return unstored_.size(); }
-  void store();
 
   // Nothing more is written. Drain the compressors before close().
   void end();
@@ -56,7 +52,7 @@ class Outlet final : public OutputStream {
  private:
   void submit_block();
   void emit(std::string_view bytes);
-  void write_unstored();
+  void store();
 
   Shared& shared_;
   std::string name_;
@@ -64,9 +60,9 @@ class Outlet final : public OutputStream {
   Bytes uncompressed_;
   Bytes unstored_;
   std::unique_ptr<OutputFile> file_;
+  std::size_t buffer_bytes_ = 0;
   std::uint64_t size_ = 0;
   bool has_block_ = false;
-  bool exists_ = false;
 };
 
 }  // namespace dray::files

@@ -1,14 +1,18 @@
 #include "connectors/files/sink/publisher.h"
 
 #include <algorithm>
-#include <utility>
 
+#include "connectors/files/sink/mover.h"
 #include "dray/error.h"
 
 namespace dray::files {
 namespace {
 
 using Step = RunEntry::Step;
+
+bool replaces_all(const RunEntry& entry) {
+  return entry.run.mode == Mode::overwrite && entry.partition_depth == 0;
+}
 
 bool was_renamed_into_place(const Target& target, const RunEntry& entry) {
   return entry.step == Step::prepared && entry.witness == target.witness_at(target.path);
@@ -76,9 +80,9 @@ std::vector<RunRecord> Publisher::records() {
   return records;
 }
 
-void Publisher::begin(const RunRecord& run, std::vector<std::string> columns) {
+void Publisher::begin(const RunRecord& run, std::size_t partition_depth) {
   own_ = &journal_.add(run);
-  own_->columns = std::move(columns);
+  own_->partition_depth = partition_depth;
   system_.remove(target_.staging());
   // What is staged for a private folder is private too.
   const bool has_model = target_.is_folder && system_.info(target_.path);
@@ -92,8 +96,8 @@ void Publisher::prepare(const std::string& staged, std::uint64_t rows, bool disp
   entry.displaces = displaces;
   if (target_.is_folder) {
     const std::string folder = output_of(entry);
-    if (entry.run.mode == Mode::overwrite) kept_.retire(folder);
-    system_.create(join(folder, kSuccess), {})->close();
+    if (replaces_all(entry)) kept_.retire(folder);
+    target_.write_file(join(folder, kSuccess), "");
     system_.sync_folder(folder);
   }
   entry.witness = target_.witness_at(output_of(entry));
@@ -111,7 +115,7 @@ void Publisher::publish() {
       refuse_existing(target_);
     } else {
       system_.sync_folder(target_.staging());  // After a crash, the files are found through it.
-      decide(entry, entry.run.mode == Mode::append ? Step::moving : Step::clearing);
+      decide(entry, replaces_all(entry) ? Step::clearing : Step::moving);
     }
     complete(entry);
   } catch (const Error& error) {
@@ -133,12 +137,7 @@ void Publisher::finish(const RunRecord& run, bool keep_record) {
 
   const bool is_own = &*entry == own_;
   if (is_own) system_.remove(target_.staging());
-  if (!target_.is_folder) {
-    for (const RunEntry& kept : kept_.read()) {
-      if (kept.run.run_id.empty() && record_of(target_, kept).replaced)
-        kept_.forget(kept.run.instance);
-    }
-  }
+  forget_outdated(*entry);
   // A record must not bring back a folder that the user has removed.
   if (stays && system_.info(target_.path)) {
     RunEntry finished = *entry;
@@ -147,6 +146,18 @@ void Publisher::finish(const RunRecord& run, bool keep_record) {
   }
   journal_.end(*entry, Step::finished);
   if (is_own) journal_.close();
+}
+
+// Keeps the records of a job that is repeated from piling up.
+void Publisher::forget_outdated(const RunEntry& entry) {
+  if (target_.is_folder && (entry.run.mode != Mode::overwrite || replaces_all(entry))) return;
+  for (const RunEntry& kept : kept_.read()) {
+    const bool is_outdated =
+        target_.is_folder ? kept.run.job == entry.run.job : record_of(target_, kept).replaced;
+    if (is_outdated && kept.run.run_id.empty() && kept.run.instance != entry.run.instance) {
+      kept_.forget(kept.run.instance);
+    }
+  }
 }
 
 void Publisher::abort() {
@@ -182,7 +193,7 @@ void Publisher::recover() {
 // False, with nothing changed, if one rename cannot do it.
 bool Publisher::rename_into_place(const RunEntry& entry) {
   const std::string output = output_of(entry);
-  const bool replaces = entry.run.mode == Mode::overwrite;
+  const bool replaces = replaces_all(entry);
   if (replaces && !target_.is_folder) {
     system_.rename(output, target_.path);
     return true;
@@ -199,13 +210,10 @@ void Publisher::decide(RunEntry& entry, Step step) {
 
 // Carries a decided run through to Step::published. May be repeated from any point.
 void Publisher::complete(RunEntry& entry) {
-  if (entry.step == Step::clearing) {
-    clear_folder();
-    decide(entry, Step::moving);
-  }
-  const bool moves = entry.step == Step::moving;
-  if (moves) {
-    move_files(output_of(entry));
+  const Mover mover(target_, entry, output_of(entry));
+  if (entry.step == Step::clearing && !mover.replace_target()) decide(entry, Step::moving);
+  if (entry.step == Step::moving) {
+    mover.move_in();
     if (entry.displaces) kept_.retire(target_.path);
   } else {
     system_.sync_folder(parent_of(target_.path));
@@ -217,40 +225,6 @@ void Publisher::complete(RunEntry& entry) {
     journal_.record(earlier, earlier.run.run_id.empty() ? Step::finished : Step::published);
   }
   journal_.record(entry, Step::published);
-}
-
-void Publisher::clear_folder() {
-  if (!system_.info(target_.path)) return;
-  system_.remove(join(target_.path, kSuccess));
-  for (const FileInfo& entry : system_.list(target_.path)) {
-    const std::string path = join(target_.path, entry.name);
-    if (entry.name != kRecordFolder && path != target_.journal && path != target_.staging()) {
-      system_.remove(path);
-    }
-  }
-  system_.sync_folder(target_.path);
-}
-
-void Publisher::move_files(const std::string& from) {
-  const std::string success = join(from, kSuccess);
-  if (system_.info(success)) {  // It goes last.
-    MadeFolders made(system_);
-    made.make(target_.path);
-    std::vector<FileInfo> files = system_.list(from);
-    std::erase_if(files, [](const FileInfo& file) { return is_hidden(file.name); });
-    if (files.size() > 1) system_.remove(join(target_.path, kSuccess));
-    for (const FileInfo& file : files) {
-      const std::string path = join(target_.path, file.name);
-      if (!system_.rename_new(join(from, file.name), path)) {
-        throw Error(Code::conflict, path,
-                    "another program made this file while dray was adding one of that name",
-                    "move it away");
-      }
-    }
-    system_.sync_folder(target_.path);
-    system_.rename(success, join(target_.path, kSuccess));
-  }
-  if (system_.info(target_.path)) system_.sync_folder(target_.path);
 }
 
 std::string Publisher::output_of(const RunEntry& entry) const {

@@ -23,8 +23,7 @@ class Publisher {
   // The runs that had published. Only a single file's are marked as replaced once it is gone.
   std::vector<RunRecord> records();
 
-  // See RunEntry::columns.
-  void begin(const RunRecord& run, std::vector<std::string> columns);
+  void begin(const RunRecord& run, std::size_t partition_depth);
   // `staged` is the folder within Target::staging() that holds the output, all synced. See
   // RunEntry.
   void prepare(const std::string& staged, std::uint64_t rows, bool displaces);
@@ -39,8 +38,7 @@ class Publisher {
   bool rename_into_place(const RunEntry& entry);
   void decide(RunEntry& entry, RunEntry::Step step);
   void complete(RunEntry& entry);
-  void clear_folder();
-  void move_files(const std::string& from);
+  void forget_outdated(const RunEntry& entry);
   std::string output_of(const RunEntry& entry) const;
 
   const Target& target_;

@@ -9,8 +9,6 @@
 namespace dray::files {
 namespace {
 
-constexpr std::size_t kLongestName = 255;
-
 // A short name in two words, so that finding it takes no branch that depends on which name it is.
 struct ShortName {
   static constexpr std::size_t kLongest = 15;
@@ -40,11 +38,15 @@ struct ShortName {
 
 }  // namespace
 
-Routes::Routes(const Column& column) : name_of_row(column.rows) {
+Routes::Routes(std::span<const Column> columns) : Routes(columns.front()) {
+  for (const Column& column : columns.subspan(1)) divide(Routes(column));
+}
+
+Routes::Routes(const Column& column) : route_of_row(column.rows) {
   std::unordered_map<std::string_view, std::uint32_t> numbers;
-  const auto number_of = [&](std::string_view name) {
-    const auto [entry, is_new] = numbers.try_emplace(name, names.size());
-    if (is_new) names.push_back(name);
+  const auto number_of = [&](std::string_view name, const std::uint32_t& of_row) {
+    const auto [entry, is_new] = numbers.try_emplace(name, first_rows.size());
+    if (is_new) first_rows.push_back(static_cast<std::uint32_t>(&of_row - route_of_row.data()));
     return entry->second;
   };
   struct Remembered {
@@ -54,27 +56,38 @@ Routes::Routes(const Column& column) : name_of_row(column.rows) {
   std::array<Remembered, 256> recent{};
   const char* values = column.values.data();
   const auto* offset = column.offsets.as<std::int32_t>();
-  for (std::uint32_t& number : name_of_row) {
+  for (std::uint32_t& number : route_of_row) {
     const std::string_view name(values + offset[0], values + offset[1]);
     ++offset;
     if (name.size() > ShortName::kLongest) {
-      number = number_of(name);
+      number = number_of(name, number);
       continue;
     }
     const ShortName key(name);
     Remembered& slot = recent[key.slot()];
     if (slot.name != key) [[unlikely]] {
-      slot = {key, number_of(name)};
+      slot = {key, number_of(name, number)};
     }
     number = slot.number;
   }
 }
 
+void Routes::divide(const Routes& finer) {
+  std::unordered_map<std::uint64_t, std::uint32_t> numbers;
+  first_rows.clear();
+  for (std::uint32_t row = 0; row < route_of_row.size(); ++row) {
+    const std::uint64_t both = std::uint64_t{route_of_row[row]} << 32 | finer.route_of_row[row];
+    const auto [entry, is_new] = numbers.try_emplace(both, first_rows.size());
+    if (is_new) first_rows.push_back(row);
+    route_of_row[row] = entry->second;
+  }
+}
+
 std::vector<RowList> Routes::rows() const {
-  std::vector<RowList> lists(names.size());
-  for (RowList& list : lists) list.reserve(2 * name_of_row.size() / lists.size());
-  for (std::uint32_t row = 0; row < name_of_row.size(); ++row) {
-    lists[name_of_row[row]].push_back(row);
+  std::vector<RowList> lists(first_rows.size());
+  for (RowList& list : lists) list.reserve(2 * route_of_row.size() / lists.size());
+  for (std::uint32_t row = 0; row < route_of_row.size(); ++row) {
+    lists[route_of_row[row]].push_back(row);
   }
   return lists;
 }

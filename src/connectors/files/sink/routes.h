@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,16 +13,22 @@
 namespace dray::files {
 
 inline constexpr std::size_t kMaxRoutedFiles = 100'000;
+inline constexpr std::size_t kLongestName = 255;
 
-// A column's distinct names, in the order in which they first appear. A NULL counts as empty.
+// The distinct rows of some text columns, numbered in the order in which they first appear. A NULL
+// counts as empty.
 struct Routes {
-  explicit Routes(const Column& column);
+  explicit Routes(std::span<const Column> columns);
 
-  // The rows of each name.
+  // The rows of each route.
   std::vector<RowList> rows() const;
 
-  std::vector<std::string_view> names;
-  std::vector<std::uint32_t> name_of_row;
+  RowList first_rows;
+  std::vector<std::uint32_t> route_of_row;
+
+ private:
+  explicit Routes(const Column& column);
+  void divide(const Routes& finer);
 };
 
 // Why a routed file cannot have this name; follows the quoted name.

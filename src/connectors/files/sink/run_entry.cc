@@ -38,7 +38,7 @@ RunEntry entry_of(const Json& line, const std::string& path) {
           .witness = text("witness"),
           .displaces = line.at("displaces").get<bool>(),
           .folders_made = line.at("folders_made").get<std::size_t>(),
-          .columns = line.value("columns", std::vector<std::string>())};
+          .partition_depth = line.at("partition_depth").get<std::size_t>()};
 }
 
 void apply(const Json& line, const std::string& path, std::vector<RunEntry>& entries) {
@@ -81,7 +81,7 @@ std::string line_of(const RunEntry& entry, bool with_inputs) {
   line["witness"] = entry.witness;
   line["displaces"] = entry.displaces;
   line["folders_made"] = entry.folders_made;
-  if (!entry.columns.empty()) line["columns"] = entry.columns;
+  line["partition_depth"] = entry.partition_depth;
   if (with_inputs) line["inputs"] = run.inputs;
   return line.dump() + '\n';
 }

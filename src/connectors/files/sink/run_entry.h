@@ -15,7 +15,7 @@ struct RunEntry {
   enum class Step : std::uint8_t {
     staging,
     prepared,  // The rename that publishes may have happened: see `witness`.
-    clearing,  // Decided: the folder's old files are being removed.
+    clearing,  // Decided: the old folder is being set aside, or its files removed.
     moving,    // Decided: the staged files are being moved into the folder.
     published,
     finished,
@@ -26,9 +26,9 @@ struct RunEntry {
   Step step = Step::staging;
   std::string staged;   // The folder of its files, within the staging folder.
   std::string witness;  // The id, size and time of the new file, or of the new folder's _SUCCESS.
-  bool displaces = false;            // Once it is published, no earlier run's rows are left.
-  std::size_t folders_made = 0;      // How many of the folders above the target it made.
-  std::vector<std::string> columns;  // Of an append, where their names are known.
+  bool displaces = false;           // Once it is published, no earlier run's rows are left.
+  std::size_t folders_made = 0;     // How many of the folders above the target it made.
+  std::size_t partition_depth = 0;  // How many columns its partition_by names.
 
   bool is_decided() const { return step >= Step::clearing && step <= Step::finished; }
   bool is_over() const { return step >= Step::finished; }

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <charconv>
 #include <optional>
 #include <set>
 
@@ -9,49 +7,18 @@
 #include "connectors/files/sink/model_part.h"
 #include "connectors/files/sink/publisher.h"
 #include "connectors/files/sink/sinks.h"
+#include "connectors/files/sink/staged_folder.h"
 #include "connectors/files/source/open_file.h"
 #include "dray/error.h"
-#include "dray/values.h"
 
 namespace dray::files {
 namespace {
-
-constexpr std::string_view kPartPrefix = "part-";
-
-// Appended parts are numbered on, so that the folder reads back in the order of its runs.
-std::uint64_t next_part_number(const Target& target) {
-  std::uint64_t next = 0;
-  if (!target.system.info(target.path)) return next;
-  for (const FileInfo& entry : target.system.list(target.path)) {
-    if (!entry.name.starts_with(kPartPrefix)) continue;
-    std::uint32_t number = 0;
-    std::from_chars(entry.name.data() + kPartPrefix.size(), entry.name.data() + entry.name.size(),
-                    number);
-    next = std::max(next, std::uint64_t{number} + 1);
-  }
-  return next;
-}
-
-void append_file(FileSystem& system, const std::string& from, std::uint64_t offset,
-                 const std::string& to) {
-  constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
-  const std::shared_ptr<const RandomAccessFile> input = system.open(from);
-  const std::unique_ptr<OutputFile> output = system.append(to);
-  Bytes block(kBlockBytes);
-  for (; offset < input->size(); offset += kBlockBytes) {
-    throw_if_stopped();
-    const std::size_t size = std::min<std::uint64_t>(kBlockBytes, input->size() - offset);
-    input->read_at(offset, block.data(), size);
-    output->write({block.data(), size});
-  }
-  output->close();
-}
 
 // Each attempt writes into a folder of its own, and the first accepted one collects the others.
 class StagedSink final : public Sink {
  public:
   StagedSink(const Address& address, const Options& options, const SinkContext& context)
-      : target_(address),
+      : target_(address, options),
         system_(target_.system),
         options_(options),
         mode_(mode_of(options, Mode::create)),
@@ -61,7 +28,6 @@ class StagedSink final : public Sink {
     staging_ = fields.text();
     model_ = fields.text();
     part_suffix_ = fields.text();
-    first_part_ = fields.number();
     encoding_.restore(fields);
   }
 
@@ -71,7 +37,7 @@ class StagedSink final : public Sink {
   std::vector<RunRecord> lock() override {
     if (!publisher_) publisher_.emplace(target_, encoding_.settings().lock_timeout);
     std::vector<RunRecord> records = publisher_->records();
-    if (target_.is_folder && !records.empty() && !holds_data()) {
+    if (target_.is_folder && !records.empty() && !has_rows()) {
       for (RunRecord& run : records) {
         // A run that wrote no rows has lost none, and its rerun must know that it made the folder.
         const bool made_it_empty =
@@ -83,7 +49,11 @@ class StagedSink final : public Sink {
   }
 
   SinkNeeds needs(const std::string& source_format) override {
-    if (mode_ == Mode::append && target_.is_folder) find_model_part();
+    model_part_.reset();
+    if (joins()) model_part_ = ModelPart::find(target_, options_, encoding_.settings());
+    encoding_.follow(nullptr, nullptr);
+    if (model_part_) model_part_->lead(encoding_);
+    if (misfit_) model_part_.reset();
     SinkNeeds needs = encoding_.needs(source_format);
     if (model_part_ && model_part_->has_types()) needs.types = false;
     needs.cheap_to_redo = true;
@@ -93,31 +63,24 @@ class StagedSink final : public Sink {
   SinkPlan plan(const SinkInput& input) override {
     const bool exists = check_target();
     if (exists && target_.is_folder && mode_ == Mode::overwrite) check_spares(input.source_names);
-    SinkPlan plan = model_part_ ? model_part_->plan(encoding_, input) : encoding_.plan(input);
-    column_names_ = names_of(encoding_.schema());
-    const auto is_storable = [](const std::string& name) { return is_utf8(name); };
-    if (mode_ != Mode::append || input.positional ||
-        !std::ranges::all_of(column_names_, is_storable))
-      column_names_.clear();
-    const bool by_files =
-        exists && target_.is_folder && (mode_ == Mode::append || target_.stages_inside);
-    plan.method += by_files ? ", written aside and moved into the folder"
-                            : ", written aside and renamed into place";
-    plan.guarantee =
-        by_files
-            ? "files show one by one, each whole; running the job again after a crash finishes it"
-            : "the target shows the old contents or the new";
+    SinkPlan plan = plan_files(input);
+    layout_ = encoding_.layout(input.positional);
+    const bool moves = exists && target_.is_folder && (joins() || target_.stages_inside);
+    plan.method += moves ? ", written aside and moved into the folder"
+                         : ", written aside and renamed into place";
+    plan.guarantee = moves ? fmt::format(
+                                 "{} one by one, each whole; running the job again after a crash "
+                                 "finishes it",
+                                 replaces_partitions() ? "partitions are replaced" : "files show")
+                           : "the target shows the old contents or the new";
     return plan;
   }
 
   void begin(const RunRecord& run) override {
-    publisher().begin(run, column_names_);
+    publisher().begin(run, encoding_.partitioning().names().size());
     staging_ = target_.staging();
     model_ = system_.info(target_.path) ? target_.path : "";
-    if (mode_ == Mode::append) {
-      part_suffix_ = "-" + run.instance;
-      first_part_ = next_part_number(target_);
-    }
+    if (joins()) part_suffix_ = "-" + run.instance;
   }
 
   void check(const Batch& batch, std::vector<Fault>& faults) const override {
@@ -126,30 +89,27 @@ class StagedSink final : public Sink {
 
   std::unique_ptr<Writer> open(const Attempt& attempt) override {
     WriterTask task = task_for(attempt);
-    const std::string folder = join(staging_, task.folder);
-    // Makes no folder above it, so an attempt that wakes after the job has ended fails here.
-    system_.make_folder(folder, {.like = target_.is_folder ? model_ : ""});
-    task.destination = {
-        .create =
-            [this, folder](const std::string& name, std::size_t buffer_bytes) {
-              return system_.create(join(folder, name), {.like = target_.is_folder ? "" : model_,
-                                                         .buffer_bytes = buffer_bytes});
-            },
-        .append = [this,
-                   folder](const std::string& name) { return system_.append(join(folder, name)); }};
+    const auto folder = std::make_shared<StagedFolder>(target_, join(staging_, task.folder), model_,
+                                                       replaces_partitions());
+    folder->make();
+    task.create = [folder](const std::string& name, std::size_t buffer_bytes) {
+      return folder->create(name, buffer_bytes);
+    };
     return open_file_writer(encoding_, std::move(task));
   }
 
   void prepare(const std::vector<Receipt>& receipts) override {
     if (receipts.empty()) return prepare({open({.id = "empty"})->finish()});
-    const bool exists = check_target();
+    const bool adds = check_target() && joins();
     const std::string staged = Staged::unpack(receipts.front().staged).folder;
     std::uint64_t rows = 0;
     for (const Receipt& receipt : receipts) rows += receipt.rows_written;
-    const std::set<std::string> names = collect(receipts, join(staging_, staged));
-    const bool adds = exists && mode_ == Mode::append;
+    StagedFolder folder(target_, join(staging_, staged), model_, replaces_partitions());
+    const std::set<std::string> names = folder.collect(receipts, encoding_.has_parts());
     if (adds) check_names_are_free(names);
-    publisher().prepare(staged, rows, /*displaces=*/!adds || !holds_data());
+    if (adds && misfit_) check_replaces_all(folder.partitions(), *misfit_);
+    stage_layout(join(staging_, staged), adds);
+    publisher().prepare(staged, rows, /*displaces=*/!adds || !has_rows());
   }
 
   void publish() override { publisher().publish(); }
@@ -160,16 +120,14 @@ class StagedSink final : public Sink {
     if (publisher_) publisher_->abort();
   }
 
-  bool holds_data() override {
-    return system_.info(target_.path) &&
-           holds_rows({&system_, target_.path}, options_, encoding_.settings());
-  }
+  // Without rows, no partition is written.
+  bool holds_data() override { return !replaces_partitions() && has_rows(); }
 
   std::vector<RunRecord> unfinished() override { return Publisher::unfinished(target_); }
 
   std::string state() const override {
     Packer packer;
-    packer.text(staging_).text(model_).text(part_suffix_).number(first_part_);
+    packer.text(staging_).text(model_).text(part_suffix_);
     encoding_.save(packer);
     return packer.packed();
   }
@@ -180,12 +138,30 @@ class StagedSink final : public Sink {
     return *publisher_;
   }
 
-  void find_model_part() {
-    model_part_ = ModelPart::find(target_, options_, encoding_.settings());
-    // The name of a routed file need not tell which kind of text it is.
-    if (model_part_ && encoding_.is_routed() && !model_part_->has_types()) model_part_.reset();
-    encoding_.follow(model_part_ ? model_part_->format() : nullptr,
-                     model_part_ ? model_part_->codec() : nullptr);
+  bool replaces_partitions() const {
+    return mode_ == Mode::overwrite && encoding_.is_partitioned();
+  }
+  // Whether an existing folder's files stay, or some of them.
+  bool joins() const {
+    return target_.is_folder && (mode_ == Mode::append || replaces_partitions());
+  }
+
+  bool has_rows() const {
+    return system_.info(target_.path) &&
+           holds_rows({&system_, target_.path}, options_, encoding_.settings());
+  }
+
+  SinkPlan plan_files(const SinkInput& whole) {
+    if (model_part_) model_part_->check_partitions(encoding_.partitioning());
+    const SinkInput input = encoding_.partitioning().split(whole);
+    if (!model_part_) return encoding_.plan(input);
+    try {
+      return model_part_->plan(encoding_, input);
+    } catch (const Error& error) {
+      if (!replaces_partitions() || error.code() != Code::conflict) throw;
+      misfit_ = error;  // No matter, if every partition turns out to be replaced.
+      throw Restart();
+    }
   }
 
   // Refuses what the mode rules out. Returns whether the target exists.
@@ -229,27 +205,24 @@ class StagedSink final : public Sink {
   }
 
   void check_names_are_free(const std::set<std::string>& names) const {
-    for (const std::string& name : names) {
-      if (!system_.info(join(target_.path, name))) continue;
-      throw Error(Code::conflict, join(target_.name, name),
+    if (names.empty()) return;
+    for (const FileInfo& entry : system_.list(target_.path)) {
+      if (!names.contains(entry.name)) continue;
+      throw Error(Code::conflict, join(target_.name, entry.name),
                   "the file already exists, and an append only adds files",
                   "make route give new names, or use --mode overwrite");
     }
   }
 
   WriterTask task_for(const Attempt& attempt) const {
-    const bool has_parts = target_.is_folder && !encoding_.is_routed();
     WriterTask task{.folder = fmt::format("{}-{}", attempt.task, attempt.id),
-                    .file_name = staged_file_name(target_),
-                    .may_continue = attempt.task > 0 && !has_parts};
+                    .file_name = target_.is_folder ? "" : staged_file_name(target_),
+                    .part_suffix = part_suffix_ + encoding_.extensions(),
+                    .may_continue = attempt.task > 0 && !encoding_.has_parts()};
     if (task.may_continue && !encoding_.format().magic.empty()) {
       throw Error(Code::usage, target_.name,
                   "several tasks cannot write one file of the format " + encoding_.format().name,
                   "write a folder of parts");
-    }
-    if (has_parts) {
-      task.file_name = fmt::format("{}{:05}{}{}", kPartPrefix, first_part_ + attempt.task,
-                                   part_suffix_, encoding_.extensions());
     }
     if (attempt.task > 0) return task;
     const bool adds = mode_ == Mode::append && !model_.empty();
@@ -258,29 +231,28 @@ class StagedSink final : public Sink {
       std::erase_if(task.files, [&](const std::string& name) {
         return adds && system_.info(join(model_, name));
       });
-    } else if (!adds) {
-      task.files = {task.file_name};
+    } else if (!adds && !encoding_.is_partitioned()) {
+      task.files = {""};
     }
     return task;
   }
 
-  // Brings all the tasks' files into `folder`, which is the first task's, and returns their names.
-  std::set<std::string> collect(const std::vector<Receipt>& receipts,
-                                const std::string& folder) const {
-    std::set<std::string> names;
-    for (const Receipt& receipt : receipts) {
-      const Staged staged = Staged::unpack(receipt.staged);
-      for (const auto& [name, header_bytes] : staged.files) {
-        const std::string from = join(join(staging_, staged.folder), name);
-        const std::string to = join(folder, name);
-        if (!names.insert(name).second) {
-          append_file(system_, from, header_bytes, to);
-        } else if (from != to) {
-          system_.rename(from, to);
-        }
-      }
-    }
-    return names;
+  // The files that this run leaves in place must be like its own.
+  void check_replaces_all(const std::set<std::string>& partitions, const Error& misfit) const {
+    visit_files({&system_, target_.path}, [&](const SourceFile& file) {
+      const std::string folder = join(parent_of(file.name), "").substr(target_.path.size() + 1);
+      if (file.is_empty() || partitions.contains(folder)) return true;
+      throw Error(misfit.code(), misfit.where(), misfit.problem(), misfit.hint());
+    });
+  }
+
+  void stage_layout(const std::string& folder, bool adds) const {
+    const bool outdates = adds && system_.info(Layout::path_in(target_.path));
+    if (model_part_ || !target_.is_folder || (layout_.format.empty() && !outdates)) return;
+    const std::string records = join(folder, kRecordFolder);
+    system_.make_folder(records, target_.new_folder());
+    target_.write_file(Layout::path_in(folder), layout_.text());
+    system_.sync_folder(records);
   }
 
   Target target_;
@@ -290,12 +262,12 @@ class StagedSink final : public Sink {
   Encoding encoding_;
   std::optional<Publisher> publisher_;
   std::optional<ModelPart> model_part_;
-  std::vector<std::string> column_names_;  // For the run's record.
+  std::optional<Error> misfit_;  // Why the new partitions cannot lie beside the old.
+  Layout layout_;
   // Set by begin().
   std::string staging_;
   std::string model_;  // The existing target, whose permissions the new one takes.
   std::string part_suffix_;
-  std::uint64_t first_part_ = 0;
 };
 
 }  // namespace

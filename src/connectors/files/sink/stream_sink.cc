@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "connectors/files/options.h"
 #include "connectors/files/sink/file_writer.h"
 #include "connectors/files/sink/sinks.h"
 #include "dray/error.h"
@@ -12,6 +13,9 @@ class StreamSink final : public Sink {
  public:
   StreamSink(Address address, const Options& options, const SinkContext& context)
       : address_(std::move(address)), encoding_(options, context.settings, address_.path) {
+    if (options.has(kPermission)) {
+      throw Error(Code::usage, "option permission", "the target is a stream, and no file is made");
+    }
     if (context.state) {
       Unpacker fields(*context.state);
       encoding_.restore(fields);
@@ -43,9 +47,8 @@ class StreamSink final : public Sink {
     const auto create = [this](const std::string& path, std::size_t /*buffer_bytes*/) {
       return address_.system->write_stream(path);
     };
-    return open_file_writer(
-        encoding_,
-        {.destination = {.create = create}, .file_name = address_.path, .files = {address_.path}});
+    return open_file_writer(encoding_,
+                            {.create = create, .file_name = address_.path, .files = {""}});
   }
 
   std::string state() const override {

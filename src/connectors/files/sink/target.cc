@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <functional>
 #include <mutex>
 #include <set>
 
+#include "connectors/files/options.h"
 #include "dray/digest.h"
 #include "dray/error.h"
 
@@ -24,17 +26,31 @@ std::string shortened(std::string_view name) {
   return name.size() <= kLongest ? std::string(name) : digest_of(name);
 }
 
+std::optional<Permission> permission_in(const Options& options) {
+  if (!options.has(kPermission)) return std::nullopt;
+  constexpr int kOctal = 8;
+  constexpr Permission kAll = 0777;
+  const std::string text = options.text(kPermission);
+  const char* end = text.data() + text.size();
+  Permission bits = 0;
+  const auto [stop, error] = std::from_chars(text.data(), end, bits, kOctal);
+  if (error == std::errc() && stop == end && text.size() >= 3 && bits <= kAll) return bits;
+  throw Error(Code::usage, "option permission", dray::quoted(text) + " is not three octal digits",
+              "write it as for chmod, such as 644 or 770");
+}
+
 std::mutex owners_mutex;
 std::multiset<std::string> owners;  // Each made folder, once for every target in it.
 
 }  // namespace
 
-Target::Target(const Address& address)
+Target::Target(const Address& address, const Options& options)
     : system(*address.system),
       name(address.path),
       path(system.canonical(address.path)),
       is_folder(!has_extension(last_name_of(address.path))),
-      journal(join(parent_of(path), "." + shortened(last_name_of(path)) + ".dray")) {
+      journal(join(parent_of(path), "." + shortened(last_name_of(path)) + ".dray")),
+      permission(permission_in(options)) {
   const std::optional<FileInfo> found = system.info(path);
   if (!is_folder || !found || found->kind != FileInfo::Kind::folder) return;
   const std::string inner = join(path, ".dray");
@@ -47,16 +63,18 @@ std::string Target::witness_at(const std::string& location) const {
   return found ? fmt::format("{} {} {}", found->id, found->size, found->modified) : "";
 }
 
-std::string read_file(FileSystem& system, const std::string& path) {
-  try {
-    const std::shared_ptr<const RandomAccessFile> file = system.open(path);
-    std::string bytes(file->size(), '\0');
-    file->read_at(0, bytes.data(), bytes.size());
-    return bytes;
-  } catch (const Error&) {
-    if (system.info(path)) throw;
-    return {};
-  }
+// Whoever may read the files may enter the folder, and its owner must be able to fill it.
+CreateOptions Target::new_folder(const std::string& like) const {
+  if (!permission) return {.like = like};
+  constexpr int kReading = 0444;
+  constexpr int kOwner = 0700;
+  return {.like = like, .permission = *permission | (*permission & kReading) >> 2 | kOwner};
+}
+
+void Target::write_file(const std::string& location, std::string_view bytes) const {
+  const std::unique_ptr<OutputFile> file = system.create(location, {.permission = permission});
+  if (!bytes.empty()) file->write(bytes);
+  file->close();
 }
 
 MadeFolders::~MadeFolders() {

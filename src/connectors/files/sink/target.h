@@ -1,23 +1,26 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "connectors/files/layout.h"
+#include "connectors/files/part_names.h"
 #include "connectors/files/paths.h"
 
 namespace dray::files {
 
-inline constexpr std::string_view kSuccess = "_SUCCESS";
-inline constexpr std::string_view kRecordFolder = "_dray";
-
 // A file or folder to write, and the hidden names that a run on it uses.
 struct Target {
-  explicit Target(const Address& address);
+  Target(const Address& address, const Options& options);
 
   std::string staging() const { return journal + "-staged"; }
   // Tells this file, or this folder's _SUCCESS, from any other. Empty if there is none.
   std::string witness_at(const std::string& location) const;
+  // For a folder that is, or lies in, the target. See CreateOptions::like.
+  CreateOptions new_folder(const std::string& like = {}) const;
+  // Writes a small file there, durably.
+  void write_file(const std::string& location, std::string_view bytes) const;
 
   FileSystem& system;
   std::string name;  // As the user wrote it.
@@ -27,10 +30,8 @@ struct Target {
   // is closed to this user or on another disk.
   bool stages_inside = false;
   std::string journal;
+  std::optional<Permission> permission;  // Of its files, if the user chose it.
 };
-
-// Empty for a missing file.
-std::string read_file(FileSystem& system, const std::string& path);
 
 // The folders above a target that its run made. Destruction removes those that are still empty,
 // once the last target of this process that lies in them is done.

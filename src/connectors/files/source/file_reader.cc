@@ -1,7 +1,5 @@
 #include "connectors/files/source/file_reader.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -12,44 +10,6 @@
 
 namespace dray::files {
 namespace {
-
-[[noreturn]] void refuse_columns(const Shape& shape, const OpenFile& file, std::string_view name,
-                                 bool is_extra, std::string_view noun) {
-  throw Error(Code::bad_input, file.file.name,
-              is_extra ? fmt::format("it has the {} {}, which {} lacks", noun, dray::quoted(name),
-                                     shape.first_file)
-                       : fmt::format("it lacks the {} {}, which {} has", noun, dray::quoted(name),
-                                     shape.first_file),
-              "files must agree on their columns; choose those that do with a glob");
-}
-
-// The position in `found` of each of `wanted`.
-std::vector<std::size_t> match_names(const std::vector<std::string>& wanted,
-                                     const std::vector<std::string>& found, const Shape& shape,
-                                     const OpenFile& file, std::string_view noun) {
-  std::vector<std::size_t> positions;
-  std::vector<bool> taken(found.size());
-  for (const std::string& name : wanted) {
-    const auto fits = [&](std::size_t at) { return !taken[at] && same_name(found[at], name); };
-    std::size_t at = positions.size();
-    if (at >= found.size() || !fits(at)) {
-      for (at = 0; at < found.size() && !fits(at);) ++at;
-    }
-    if (at == found.size()) refuse_columns(shape, file, name, false, noun);
-    taken[at] = true;
-    positions.push_back(at);
-  }
-  const auto extra = static_cast<std::size_t>(std::ranges::find(taken, false) - taken.begin());
-  if (extra < found.size()) refuse_columns(shape, file, found[extra], true, noun);
-  return positions;
-}
-
-std::vector<std::string> names_of(const std::vector<Partition>& partitions) {
-  std::vector<std::string> names;
-  names.reserve(partitions.size());
-  for (const Partition& partition : partitions) names.push_back(partition.name);
-  return names;
-}
 
 // Counts a file's records through all of its splits, and keeps its decoder for as long as a
 // rejected row may have to be found.
@@ -90,23 +50,21 @@ class FileReader final : public Reader {
              const std::vector<std::size_t>& columns)
       : file_(std::move(file)) {
     if (!file_->has_columns()) return;
-    const std::vector<std::size_t> in_file = match_columns(shape, *file_);
-    std::vector<Partition> partitions = partitions_of(file_->file.name);
-    match_names(shape.partition_names, names_of(partitions), shape, *file_, "partition folder");
+    const std::vector<std::optional<std::size_t>> in_file = shape.match(*file_);
+    const std::vector<Partition> partitions = partitions_of(file_->file.name);
     for (const std::size_t column : columns) {
-      const Field& field = shape.schema[column];
-      if (column < shape.stored) {
-        wanted_.push_back({&field, in_file[column]});
-        decoded_.push_back(in_file[column]);
-      } else {
-        partitions_.push_back(*std::ranges::find_if(
-            partitions, [&](const Partition& found) { return same_name(found.name, field.name); }));
+      Wanted& wanted = wanted_.emplace_back(&shape.schema[column]);
+      if (column < shape.stored) wanted.position = in_file[column];
+      if (wanted.position) decoded_.push_back(*wanted.position);
+      for (const Partition& partition : partitions) {
+        if (same_name(partition.name, wanted.field->name)) wanted.constant = partition;
       }
     }
     std::ranges::sort(decoded_);
     for (Wanted& wanted : wanted_) {
+      if (!wanted.position) continue;
       wanted.position = static_cast<std::size_t>(
-          std::ranges::lower_bound(decoded_, wanted.position) - decoded_.begin());
+          std::ranges::lower_bound(decoded_, *wanted.position) - decoded_.begin());
     }
   }
 
@@ -137,7 +95,8 @@ class FileReader final : public Reader {
  private:
   struct Wanted {
     const Field* field;
-    std::size_t position;  // In the decoder's batches.
+    std::optional<std::size_t> position;  // In the decoder's batches.
+    Partition constant;                   // Where the file lacks it.
   };
 
   void renumber(Batch& batch) {
@@ -156,15 +115,14 @@ class FileReader final : public Reader {
 
   void reshape(Batch& batch) const {
     std::vector<Column> columns;
-    columns.reserve(wanted_.size() + partitions_.size());
+    columns.reserve(wanted_.size());
     std::vector<Reject> rejects;
-    for (const auto& [field, position] : wanted_) {
-      Column& column = batch.columns[position];
+    for (const auto& [field, position, constant] : wanted_) {
+      Column column = position ? std::move(batch.columns[*position])
+                               : repeat(constant, field->type, batch.rows());
       columns.push_back(column.type == field->type ? std::move(column)
                                                    : retype(column, *field, batch, rejects));
     }
-    for (const Partition& partition : partitions_)
-      columns.push_back(repeat(partition, batch.rows()));
     batch.columns = std::move(columns);
     if (!rejects.empty()) reject_rows(batch, rejects);
   }
@@ -172,7 +130,6 @@ class FileReader final : public Reader {
   std::shared_ptr<const OpenFile> file_;
   std::vector<Wanted> wanted_;
   std::vector<std::size_t> decoded_;
-  std::vector<Partition> partitions_;
   std::unique_ptr<Splitter> splitter_;
   Split split_;
   std::unique_ptr<Reader> reader_;
@@ -181,24 +138,6 @@ class FileReader final : public Reader {
 };
 
 }  // namespace
-
-Shape Shape::of(const OpenFile& first) {
-  if (!first.has_columns()) return {};
-  Shape shape{.schema = first.decoder->schema(),
-              .stored = first.decoder->schema().size(),
-              .partition_names = names_of(partitions_of(first.file.name)),
-              .first_file = first.file.name};
-  for (const std::string& name : shape.partition_names) {
-    if (!find_field(shape.schema, name)) shape.schema.push_back({name, {.kind = Kind::untyped}});
-  }
-  return shape;
-}
-
-std::vector<std::size_t> match_columns(const Shape& shape, const OpenFile& file) {
-  std::vector<std::string> stored = dray::names_of(shape.schema);
-  stored.resize(shape.stored);
-  return match_names(stored, dray::names_of(file.decoder->schema()), shape, file, "column");
-}
 
 std::unique_ptr<Reader> read_split(const Shape& shape, std::shared_ptr<const OpenFile> file,
                                    const Split& split, const std::vector<std::size_t>& columns) {

@@ -12,28 +12,14 @@
 #include "connectors/files/packing.h"
 #include "connectors/files/source/file_reader.h"
 #include "connectors/files/source/inputs.h"
+#include "connectors/files/source/prefetcher.h"
 #include "dray/digest.h"
 #include "dray/error.h"
 #include "dray/registry.h"
+#include "dray/text.h"
 
 namespace dray::files {
 namespace {
-
-Packer pack(const SourceFile& file) {
-  Packer packer;
-  packer.text(file.name).text(file.path).number(static_cast<std::uint64_t>(file.info.kind));
-  packer.number(file.info.size).number(static_cast<std::uint64_t>(file.info.modified));
-  return packer.number(file.info.id);
-}
-
-SourceFile unpack_file(Unpacker& fields) {
-  return {.name = fields.text(),
-          .path = fields.text(),
-          .info = {.kind = static_cast<FileInfo::Kind>(fields.number()),
-                   .size = fields.number(),
-                   .modified = static_cast<std::int64_t>(fields.number()),
-                   .id = fields.number()}};
-}
 
 std::string digest_of_contents(const RandomAccessFile& file) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
@@ -48,7 +34,7 @@ std::string digest_of_contents(const RandomAccessFile& file) {
 }
 
 // A split is a file, then 0 and its decoder's split, or else the size of the pieces in which one
-// reader goes through the whole file.
+// reader goes through the whole file, and its position in the list.
 class FileSource final : public Source {
  public:
   FileSource(const Address& address, const Options& options, const SourceContext& context)
@@ -56,13 +42,12 @@ class FileSource final : public Source {
                 context.target_columns} {
     if (context.state) {
       restore(*context.state);
-    } else {
-      files_ = list_files(address);
-      open_first();
-      name_ = files_.front().is_stream() ? first_->input->name()
-                                         : address.system->canonical(address.path);
+      return;
     }
-    shape_ = Shape::of(*first_);
+    choose_files(address, context.filter);
+    name_ =
+        first_->file.is_stream() ? first_->input->name() : address.system->canonical(address.path);
+    if (files_.size() > 1 && !is_local(name_)) prefetcher_.emplace(opener_, files_);
   }
 
   std::string name() const override { return name_; }
@@ -73,6 +58,10 @@ class FileSource final : public Source {
   std::vector<std::string> notes() const override {
     if (!first_->has_columns()) return {};
     std::vector<std::string> notes = first_->decoder->notes();
+    if (skipped_folders_ > 0) {
+      notes.push_back(fmt::format("skipped {} that where rules out",
+                                  counted(skipped_folders_, "partition folder")));
+    }
     for (const std::string& name : shape_.partition_names) {
       if (find_field(first_->decoder->schema(), name)) {
         notes.push_back(fmt::format(
@@ -89,7 +78,7 @@ class FileSource final : public Source {
   void settle_schema() override {
     if (!schema_is_sampled()) return;
     make_replayable();
-    for (const SourceFile& file : files_) {
+    for (const SourceFile& file : files_for_columns()) {
       if (file.is_empty()) continue;
       throw_if_stopped();
       const auto opened = opener_.open(file, file.is_stream() ? first_->input : nullptr);
@@ -98,7 +87,7 @@ class FileSource final : public Source {
       opener_.state = opened->decoder->state();
     }
     first_ = opener_.open(first_->file, first_->input);
-    shape_ = Shape::of(*first_);
+    find_shape();
     recent_.clear();
     settled_ = true;
   }
@@ -118,6 +107,7 @@ class FileSource final : public Source {
       fingerprint.parts.push_back(
           digest_of(fmt::format("{} {} {}", file.info.size, file.info.modified, file.path)));
     }
+    if (fingerprint.parts.empty()) return {.parts = {digest_of("no files")}};
     return fingerprint;
   }
 
@@ -149,7 +139,8 @@ class FileSource final : public Source {
     Unpacker fields(split.where);
     const SourceFile file = unpack_file(fields);
     if (const std::size_t piece_bytes = fields.number()) {
-      return read_whole(shape_, open_other(file), piece_bytes, columns);
+      const auto input = prefetcher_ ? prefetcher_->take(fields.number()) : nullptr;
+      return read_whole(shape_, open_other(file, input), piece_bytes, columns);
     }
     Split in_file = split;
     in_file.where = fields.text();
@@ -161,7 +152,8 @@ class FileSource final : public Source {
   std::string state() const override {
     Packer packer = pack(first_->file);
     packer.text(name_).text(first_->format->name).text(opener_.state.value_or(""));
-    packer.number(settled_ ? 1 : 0);
+    packer.number(settled_ ? 1 : 0).schema(shape_.is_union ? shape_.schema : Schema());
+    packer.number(shape_.stored);
     if (first_->file.is_stream()) packer.text(seen_head_of(*first_->input).view());
     return packer.packed();
   }
@@ -182,7 +174,8 @@ class FileSource final : public Source {
         const SourceFile& file = source_.files_[next_file_++];
         if (file.is_empty()) continue;
         if (source_.is_one_split(file, split_bytes_)) {
-          return Split{.where = pack(file).number(split_bytes_).packed(), .weight = file.info.size};
+          return Split{.where = pack(file).number(split_bytes_).number(next_file_ - 1).packed(),
+                       .weight = file.info.size};
         }
         cut(file);
       }
@@ -193,7 +186,7 @@ class FileSource final : public Source {
       file_ = source_.open_shared(file);
       stored_bytes_seen_ = 0;
       if (!file_->has_columns()) return;
-      match_columns(source_.shape_, *file_);  // A header alone gives no split whose reader would.
+      source_.shape_.match(*file_);  // A header alone gives no split whose reader would.
       in_file_ = file_->decoder->split(split_bytes_);
     }
 
@@ -215,24 +208,63 @@ class FileSource final : public Source {
     std::uint64_t stored_bytes_seen_ = 0;
   };
 
-  void open_first() {
+  void choose_files(const Address& address, PartitionFilter* filter) {
+    const auto list = [&](PartitionFilter* by) {
+      Listing listing = list_files(address, by, opener_.options.flag(kRequireSuccess));
+      files_ = std::move(listing.files);
+      skipped_folders_ = listing.skipped_folders;
+    };
+    const auto is_sound = [&] {
+      return skipped_folders_ == 0 || filter->holds_with(shape_.stored_columns());
+    };
+    // In a union, a skipped file has its say in the columns.
+    const bool is_union = opener_.options.flag(kUnionByName);
+    list(is_union ? nullptr : filter);
+    open_first(address);
+    if (is_union && filter != nullptr && !shape_.partition_names.empty()) {
+      all_files_ = files_;
+      list(filter);
+    }
+    if (is_sound()) return;
+    list(nullptr);
+    open_first(address);
+  }
+
+  void open_first(const Address& address) {
+    opener_.leading_format = nullptr;
+    first_.reset();
     // Files such as those in /proc claim no size, and can only be read as streams.
-    if (SourceFile& only = files_.front();
-        files_.size() == 1 && only.is_empty() && is_local(only.path)) {
+    if (files_.size() == 1 && files_[0].is_empty() && is_local(files_[0].path)) {
+      SourceFile& only = files_[0];
       char first_byte = 0;
       if (opener_.system->read_stream(only.path)->read(&first_byte, 1) > 0) {
         only.info.kind = FileInfo::Kind::stream;
       }
     }
     // An empty file has columns too if the options name them, but says nothing of the others.
-    for (const SourceFile& file : files_) {
-      if (file.is_empty()) continue;
+    const auto is_passed = [&](const SourceFile& file) {
+      if (file.is_empty()) return true;
       first_ = opener_.open(file);
-      if (first_->has_columns() && !first_->input->head(1).empty()) break;
+      return !first_->has_columns() || first_->input->head(1).empty();
+    };
+    if (std::ranges::all_of(files_, is_passed) && skipped_folders_ > 0) {
+      visit_files(address, is_passed);
     }
+    if (!first_ && files_.empty()) files_ = list_files(address, nullptr, false).files;
     if (!first_) first_ = opener_.open(files_.front());
     opener_.leading_format = first_->format;
     if (first_->decoder) opener_.state = first_->decoder->state();
+    find_shape();
+  }
+
+  void find_shape() {
+    shape_ = opener_.options.flag(kUnionByName) && first_->has_columns()
+                 ? Shape::union_of(*first_, files_for_columns(), opener_)
+                 : Shape::of(*first_);
+  }
+
+  const std::vector<SourceFile>& files_for_columns() const {
+    return all_files_.empty() ? files_ : all_files_;
   }
 
   void restore(std::string_view state) {
@@ -242,8 +274,10 @@ class FileSource final : public Source {
     opener_.leading_format = &registry().format(fields.text());
     opener_.state = fields.text();
     settled_ = fields.number() != 0;
+    shape_ = {.schema = fields.schema(), .stored = fields.number(), .is_union = true};
     first_ = opener_.open(
         file, file.is_stream() ? distant_pipe(name_, Buffer::copy_of(fields.text())) : nullptr);
+    if (shape_.schema.empty()) shape_ = Shape::of(*first_);
   }
 
   // Opening and decompressing are then the readers' work, which they do side by side.
@@ -256,9 +290,10 @@ class FileSource final : public Source {
     return compressed || file.info.size <= split_bytes;
   }
 
-  std::shared_ptr<const OpenFile> open_other(const SourceFile& file) const {
+  std::shared_ptr<const OpenFile> open_other(const SourceFile& file,
+                                             std::shared_ptr<const Input> input = nullptr) const {
     if (file.name == first_->file.name) return first_;
-    std::shared_ptr<const OpenFile> opened = opener_.open(file);
+    std::shared_ptr<const OpenFile> opened = opener_.open(file, std::move(input));
     const bool outgrows_sample = schema_is_sampled() && opened->format == first_->format &&
                                  opened->has_columns() &&
                                  opened->decoder->schema() != first_->decoder->schema();
@@ -282,12 +317,15 @@ class FileSource final : public Source {
   FileOpener opener_;
   std::string name_;
   std::vector<SourceFile> files_;          // None in a task of another process.
+  std::vector<SourceFile> all_files_;      // Of a union, with those of skipped folders.
   std::shared_ptr<const OpenFile> first_;  // The first that has columns, if any has.
   Shape shape_;
+  std::size_t skipped_folders_ = 0;
   bool settled_ = false;
   std::shared_ptr<const RandomAccessFile> spool_;
   mutable std::mutex mutex_;
   mutable std::deque<std::shared_ptr<const OpenFile>> recent_;
+  mutable std::optional<Prefetcher> prefetcher_;
 };
 
 }  // namespace

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::size_t kMagicBytes = 16;
 constexpr std::size_t kSpoolBytes = std::size_t{1} << 20;
-// A smaller file is read at once and closed, so that many can be under way.
-constexpr std::size_t kSmallFileBytes = std::size_t{256} << 10;
 
 Buffer read_head(const RandomAccessFile& file, std::size_t size) {
   size = std::min<std::uint64_t>(size, file.size());

@@ -9,6 +9,9 @@
 
 namespace dray::files {
 
+// A smaller file is read at once and closed, so that many can be under way.
+inline constexpr std::size_t kSmallFileBytes = std::size_t{256} << 10;
+
 // The file's bytes, decompressed as the `compression` option, its first bytes or its name say.
 std::shared_ptr<const Input> open_input(FileSystem& system, const SourceFile& file,
                                         const Options& options, const Settings& settings);

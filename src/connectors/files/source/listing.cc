@@ -1,104 +1,97 @@
 #include "connectors/files/source/listing.h"
 
-#include <fnmatch.h>
-
+#include <algorithm>
+#include <iterator>
+#include <map>
 #include <set>
-#include <span>
 #include <utility>
 
 #include "connectors/files/globs.h"
+#include "connectors/files/side_by_side.h"
+#include "connectors/files/source/partitions.h"
+#include "connectors/files/source/walk.h"
 #include "dray/error.h"
 
 namespace dray::files {
 namespace {
 
-bool matches(const std::string& pattern, const std::string& name) {
-  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+using Entries = std::vector<Walk::Entry>;
+
+void add_layout(Walk& walk, SourceFile& file) {
+  if (file.is_stream()) return;
+  const std::shared_ptr<const Layout> layout = walk.layout_for(parent_of(file.path));
+  if (layout && layout->covers(last_name_of(file.path))) file.layout = layout;
 }
 
-// Hive pads its write numbers with zeros to seven digits, which tells them from a folder named
-// base_2024.
-bool marks_acid_table(const FileInfo& entry) {
-  if (entry.name == "_orc_acid_version") return true;
-  if (entry.kind != FileInfo::Kind::folder) return false;
-  const std::string number = "0[0-9][0-9][0-9][0-9][0-9][0-9]*";
-  return matches("base_" + number, entry.name) || matches("delta_" + number, entry.name) ||
-         matches("delete_delta_" + number, entry.name);
+void check_success(Walk& walk, const SourceFile& file) {
+  if (!file.is_stream() && walk.has_success(parent_of(file.path))) return;
+  throw Error(Code::io, file.name, "its folder has no _SUCCESS, so it may be unfinished",
+              "wait for the job that writes it, or drop -r require_success");
 }
 
-void refuse_if_acid(const std::string& name, const FileInfo& entry) {
-  if (!marks_acid_table(entry)) return;
-  throw Error(Code::bad_input, name,
-              "this belongs to a Hive ACID table, whose files also hold deleted and outdated rows",
-              "export the table with Hive first, as with INSERT OVERWRITE DIRECTORY");
+// Returns whether to go on.
+bool visit_in_depth(Walk& walk, Entries entries, const std::function<bool(SourceFile)>& visit) {
+  return std::ranges::all_of(entries, [&](Walk::Entry& entry) {
+    if (entry.is_folder()) return visit_in_depth(walk, walk.entries_of(entry), visit);
+    add_layout(walk, entry.file);
+    return visit(std::move(entry.file));
+  });
 }
 
-// Each method returns whether to go on.
-class Walk {
- public:
-  Walk(FileSystem& system, const std::function<bool(SourceFile)>& visit)
-      : system_(system), visit_(visit) {}
-
-  bool take(const std::string& name, const FileInfo& info) {
-    if (info.kind == FileInfo::Kind::stream) return visit_({name, name, info});
-    return descend({name, system_.canonical(name), info});
+// Puts what each folder holds in its place.
+Entries go_deeper(Walk& walk, Entries entries) {
+  std::vector<const Walk::Entry*> folders;
+  for (const Walk::Entry& entry : entries) {
+    if (entry.is_folder()) folders.push_back(&entry);
   }
-
-  // Takes whatever matches `pattern` below `folder`.
-  bool expand(const std::string& folder, std::span<const std::string> pattern) {
-    const std::string& segment = pattern.front();
-    const std::string literal = join(folder, segment);
-    if (const auto found = system_.info(literal))
-      return follow(literal, *found, pattern.subspan(1));
-    const Globs globs(folder);
-    if (!globs.has_wildcard(segment)) return true;
-
-    const bool any_depth = globs.is_any_depth(segment) && pattern.size() > 1;
-    if (any_depth && !expand(folder, pattern.subspan(1))) return false;
-    for (const FileInfo& entry : system_.list(folder.empty() ? "." : folder)) {
-      if (is_hidden(entry.name) && !is_hidden(segment)) continue;
-      if (!globs.matches(segment, entry.name) || (any_depth && entry.link)) continue;
-      const std::string name = join(folder, entry.name);
-      refuse_if_acid(name, entry);
-      if (!follow(name, entry, any_depth ? pattern : pattern.subspan(1))) return false;
+  std::vector<Entries> inner(folders.size());
+  side_by_side(folders.size(), [&](std::size_t i) { inner[i] = walk.entries_of(*folders[i]); });
+  Entries deeper;
+  auto next = inner.begin();
+  for (Walk::Entry& entry : entries) {
+    if (entry.is_folder()) {
+      std::ranges::move(std::exchange(*next++, {}), std::back_inserter(deeper));
+    } else {
+      deeper.push_back(std::move(entry));
     }
-    return true;
   }
+  return deeper;
+}
 
- private:
-  bool follow(const std::string& name, const FileInfo& info, std::span<const std::string> rest) {
-    if (!rest.empty()) return info.kind != FileInfo::Kind::folder || expand(name, rest);
-    return descend({name, system_.canonical(name), info});
+// Takes out the partition folders that the filter rules out, and counts them. Nothing if it cannot
+// tell.
+std::optional<std::size_t> prune(Entries& entries, PartitionFilter& filter) {
+  struct Alike {
+    std::vector<ColumnBuilder> values;
+    std::vector<std::size_t> positions;
+  };
+  std::map<std::vector<std::string>, Alike> by_columns;
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    const std::string& name = entries[at].file.name;
+    if (!entries[at].is_folder() || last_name_of(name).find('=') == std::string::npos) continue;
+    const std::vector<Partition> partitions = partitions_of(join(name, "file"));
+    if (partitions.empty()) continue;
+    auto& [values, positions] = by_columns[names_of(partitions)];
+    for (std::size_t i = 0; i < partitions.size(); ++i) {
+      if (i == values.size()) values.emplace_back(Type{.kind = Kind::untyped});
+      append_value(partitions[i], values[i]);
+    }
+    positions.push_back(at);
   }
-
-  bool descend(SourceFile found) {
-    throw_if_stopped();
-    if (found.info.dangling) {
-      throw Error(Code::io, found.name, "this link leads nowhere", "mend or remove it");
-    }
-    if (found.is_stream()) {
-      throw Error(Code::bad_input, found.name, "a pipe or device cannot be read among files",
-                  "read it alone, or leave it out with a glob");
-    }
-    if (found.info.kind == FileInfo::Kind::file) return visit_(std::move(found));
-    // A link back to a folder that is being read adds nothing.
-    if (!entered_.insert(found.path).second) return true;
-    for (const FileInfo& entry : system_.list(found.path)) {
-      const std::string name = join(found.name, entry.name);
-      const std::string path = join(found.path, entry.name);
-      refuse_if_acid(name, entry);
-      if (is_hidden(entry.name)) continue;
-      const bool resolves = entry.link && !entry.dangling;
-      if (!descend({name, resolves ? system_.canonical(path) : path, entry})) return false;
-    }
-    entered_.erase(found.path);
-    return true;
+  std::vector<bool> is_skipped(entries.size());
+  for (auto& [names, alike] : by_columns) {
+    std::vector<Column> columns;
+    for (ColumnBuilder& values : alike.values) columns.push_back(values.finish());
+    const std::optional<std::vector<bool>> kept = filter.keeps(names, columns);
+    if (!kept) return std::nullopt;
+    for (std::size_t i = 0; i < kept->size(); ++i) is_skipped[alike.positions[i]] = !(*kept)[i];
   }
-
-  FileSystem& system_;
-  const std::function<bool(SourceFile)>& visit_;
-  std::set<std::string> entered_;
-};
+  Entries all = std::exchange(entries, {});
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    if (!is_skipped[at]) entries.push_back(std::move(all[at]));
+  }
+  return all.size() - entries.size();
+}
 
 [[noreturn]] void refuse_as_missing(FileSystem& system, const std::string& path) {
   if (system.info(path)) {
@@ -119,32 +112,59 @@ class Walk {
 
 }  // namespace
 
-void visit_files(const Address& address, const std::function<bool(SourceFile)>& visit) {
-  const auto& [system, path] = address;
-  if (const auto found = system->info(path)) {
-    Walk(*system, visit).take(path, *found);
-  } else if (const Globs globs(path); globs.has_wildcard(path)) {
-    // A pattern can reach a file in several ways.
-    std::set<std::string> seen;
-    const std::function<bool(SourceFile)> visit_once = [&](SourceFile file) {
-      return !seen.insert(file.name).second || visit(std::move(file));
-    };
-    for (const std::string& pattern : globs.without_braces(path)) {
-      const std::vector<std::string> segments = segments_of(pattern);
-      if (segments.empty()) continue;
-      if (!Walk(*system, visit_once).expand(std::string(root_of(pattern)), segments)) return;
-    }
-  }
+Packer pack(const SourceFile& file) {
+  Packer packer;
+  packer.text(file.name).text(file.path).number(static_cast<std::uint64_t>(file.info.kind));
+  packer.number(file.info.size).number(static_cast<std::uint64_t>(file.info.modified));
+  packer.number(file.info.id).text(file.layout ? file.layout->format : "");
+  return file.layout ? packer.values(file.layout->dialect) : packer;
 }
 
-std::vector<SourceFile> list_files(const Address& address) {
-  std::vector<SourceFile> files;
-  visit_files(address, [&](SourceFile file) {
-    files.push_back(std::move(file));
-    return true;
+SourceFile unpack_file(Unpacker& fields) {
+  SourceFile file{.name = fields.text(),
+                  .path = fields.text(),
+                  .info = {.kind = static_cast<FileInfo::Kind>(fields.number()),
+                           .size = fields.number(),
+                           .modified = static_cast<std::int64_t>(fields.number()),
+                           .id = fields.number()}};
+  if (const std::string format = fields.text(); !format.empty()) {
+    file.layout = std::make_shared<Layout>(Layout{.format = format, .dialect = fields.values()});
+  }
+  return file;
+}
+
+void visit_files(const Address& address, const std::function<bool(SourceFile)>& visit) {
+  Walk walk(address);
+  std::set<std::string> seen;
+  visit_in_depth(walk, walk.roots(), [&](SourceFile file) {
+    return (walk.is_glob() && !seen.insert(file.name).second) || visit(std::move(file));
   });
-  if (files.empty()) refuse_as_missing(*address.system, address.path);
-  return files;
+}
+
+// A depth at a time, so that many folders are listed at once, and the filter sees them together.
+Listing list_files(const Address& address, PartitionFilter* filter, bool require_success) {
+  Walk walk(address);
+  Listing listing;
+  Entries entries = walk.roots();
+  while (std::ranges::any_of(entries, &Walk::Entry::is_folder)) {
+    entries = go_deeper(walk, std::move(entries));
+    const std::optional<std::size_t> skipped = filter != nullptr ? prune(entries, *filter) : 0;
+    if (!skipped && listing.skipped_folders > 0)
+      return list_files(address, nullptr, require_success);
+    if (!skipped) filter = nullptr;
+    listing.skipped_folders += skipped.value_or(0);
+  }
+  std::set<std::string> seen;
+  for (Walk::Entry& entry : entries) {
+    if (walk.is_glob() && !seen.insert(entry.file.name).second) continue;
+    SourceFile& file = listing.files.emplace_back(std::move(entry.file));
+    if (require_success) check_success(walk, file);
+    add_layout(walk, file);
+  }
+  if (listing.files.empty() && listing.skipped_folders == 0) {
+    refuse_as_missing(*address.system, address.path);
+  }
+  return listing;
 }
 
 void check_unchanged(FileSystem& system, const std::vector<SourceFile>& files) {

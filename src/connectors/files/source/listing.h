@@ -1,10 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "connectors/files/layout.h"
+#include "connectors/files/packing.h"
 #include "connectors/files/paths.h"
+#include "dray/partition_filter.h"
 
 namespace dray::files {
 
@@ -12,17 +16,28 @@ struct SourceFile {
   std::string name;  // The path as the user would write it.
   std::string path;  // Canonical, unless it is a stream.
   FileInfo info;
+  std::shared_ptr<const Layout> layout;  // If its folder has one that covers it.
 
   bool is_stream() const { return info.kind == FileInfo::Kind::stream; }
   bool is_empty() const { return !is_stream() && info.size == 0; }
 };
 
+// For a task in another process.
+Packer pack(const SourceFile& file);
+SourceFile unpack_file(Unpacker& fields);
+
 // Visits the files that a path, folder or glob names, in the order of their names, for as long as
 // `visit` returns true.
 void visit_files(const Address& address, const std::function<bool(SourceFile)>& visit);
 
-// All of them. Throws if there is none.
-std::vector<SourceFile> list_files(const Address& address);
+struct Listing {
+  std::vector<SourceFile> files;
+  std::size_t skipped_folders = 0;
+};
+
+// All of them, but for those in the partitions that `filter`, if any, rules out. Throws if there is
+// neither a file nor such a partition, and with `require_success` for a file without that mark.
+Listing list_files(const Address& address, PartitionFilter* filter, bool require_success);
 
 // Throws if a file is not as it was listed.
 void check_unchanged(FileSystem& system, const std::vector<SourceFile>& files);

@@ -34,6 +34,16 @@ void check_options(const Options& options, const Format& format) {
   options.check(declared, "a source in the format " + format.name);
 }
 
+// Nothing is guessed about a file that dray wrote without a header.
+Options with_layout(const Options& given, const SourceFile& file, const Format& format) {
+  if (!file.layout || file.layout->format != format.name) return given;
+  Options::Values values = given.values();
+  values.insert(file.layout->dialect.begin(), file.layout->dialect.end());
+  if (find_option(format.read_options, "header") != nullptr) values.emplace("header", "false");
+  if (format.name == "csv") values.emplace("delimiter", ",");
+  return Options(std::move(values));
+}
+
 bool has_a_record(const Decoder& decoder, const Settings& settings) {
   const std::unique_ptr<Splitter> splitter = decoder.split(settings.batch_bytes);
   while (const std::optional<Split> split = splitter->next()) {
@@ -66,12 +76,13 @@ std::shared_ptr<OpenFile> FileOpener::open(const SourceFile& file,
   if (!follows && (!file.is_empty() || naming.format != nullptr)) check_options(options, format);
   auto opened = std::make_shared<OpenFile>(file, &format, input);
   if (format.magic.empty() || !input->head(1).empty()) {
-    opened->decoder = format.decode(std::move(input), {.options = options,
-                                                       .settings = settings,
-                                                       .known_names = known_names,
-                                                       .extension = naming.extension,
-                                                       .state = follows ? state : std::nullopt,
-                                                       .target_columns = target_columns});
+    opened->decoder =
+        format.decode(std::move(input), {.options = with_layout(options, file, format),
+                                         .settings = settings,
+                                         .known_names = known_names,
+                                         .extension = naming.extension,
+                                         .state = follows ? state : std::nullopt,
+                                         .target_columns = target_columns});
   }
   return opened;
 }

@@ -1,5 +1,7 @@
 #include "connectors/files/source/partitions.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "connectors/files/paths.h"
@@ -8,8 +10,6 @@
 
 namespace dray::files {
 namespace {
-
-constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
 
 // The folders that lead to the file, without those that `..` leaves again.
 std::vector<std::string> folders_of(const std::string& path) {
@@ -26,6 +26,20 @@ std::vector<std::string> folders_of(const std::string& path) {
 }
 
 }  // namespace
+
+std::string hive_escaped(std::string_view text) {
+  constexpr std::string_view kSpecial = "\"#%'*/:=?\\{[]^\x7F";
+  std::string escaped;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < ' ' || kSpecial.find(letter) != std::string_view::npos) {
+      escaped += fmt::format("%{:02X}", byte);
+    } else {
+      escaped += letter;
+    }
+  }
+  return escaped;
+}
 
 std::vector<Partition> partitions_of(const std::string& path) {
   std::vector<Partition> partitions;
@@ -48,16 +62,25 @@ std::vector<Partition> partitions_of(const std::string& path) {
   return partitions;
 }
 
-Column repeat(const Partition& partition, std::size_t rows) {
-  ColumnBuilder column(Type{.kind = Kind::untyped});
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (partition.value) {
-      column.append_bytes(*partition.value);
-    } else {
-      column.append_null();
-    }
-  }
+std::vector<std::string> names_of(const std::vector<Partition>& partitions) {
+  std::vector<std::string> names;
+  names.reserve(partitions.size());
+  for (const Partition& partition : partitions) names.push_back(partition.name);
+  return names;
+}
+
+Column repeat(const Partition& partition, const Type& type, std::size_t rows) {
+  ColumnBuilder column(partition.value ? Type{.kind = Kind::untyped} : type);
+  for (std::size_t row = 0; row < rows; ++row) append_value(partition, column);
   return column.finish();
+}
+
+void append_value(const Partition& partition, ColumnBuilder& column) {
+  if (partition.value) {
+    column.append_bytes(*partition.value);
+  } else {
+    column.append_null();
+  }
 }
 
 }  // namespace dray::files

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "connectors/files/packing.h"
+#include "dray/sink.h"
+
+namespace dray::files {
+
+// The option partition_by. Its columns leave the parts, and reach the writer as text, after the
+// stored ones.
+class Partitioning {
+ public:
+  explicit Partitioning(const Options& options);
+  explicit Partitioning(std::vector<std::string> names) : names_(std::move(names)) {}
+
+  // As they are spelt in the folders' names, outermost first.
+  const std::vector<std::string>& names() const { return names_; }
+  // Takes the spelling of a folder's partitions. False if they are of other columns.
+  bool follow(const std::vector<std::string>& names);
+
+  // The input without these columns.
+  SinkInput split(const SinkInput& input);
+  // Makes a plan for what split() left one for the whole input.
+  void complete(SinkPlan& plan) const;
+
+  // These look at a batch's last columns.
+  void check(const Batch& batch, std::vector<Fault>& faults) const;
+  // With a slash at its end: "day=2026-03-01/".
+  std::string folder_of(const Batch& batch, std::size_t row) const;
+
+  void save(Packer& packer) const;
+  void restore(Unpacker& fields);
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<SinkPlan::Mapping> keys_;
+  std::vector<std::size_t> stored_;  // The position in the input of each column that is left.
+};
+
+}  // namespace dray::files
