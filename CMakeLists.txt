@@ -36,7 +36,7 @@ foreach(name mariadb ssl crypto isal bz2 zstd snappy lz4 iconv xxhash)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER sources EXCLUDE REGEX "/src/(main\\.cc$|formats/arrow_module/)")
+list(FILTER sources EXCLUDE REGEX "/src/(main\\.cc$|formats/[a-z]+_module/)")
 
 add_library(dray SHARED ${sources})
 target_include_directories(dray PUBLIC include PRIVATE src)
@@ -47,21 +47,25 @@ target_link_libraries(dray PRIVATE Threads::Threads fmt::fmt nlohmann_json::nloh
                       ${CMAKE_DL_LIBS})
 target_link_options(dray PRIVATE LINKER:-Bsymbolic-functions)
 
-# Arrow takes longer to load than a small job to run, so libdray opens this only when it must.
+# Arrow and ORC take longer to load than a small job to run, so libdray opens these only when it must.
+function(add_format_module name)
+  file(GLOB module_sources CONFIGURE_DEPENDS src/formats/${name}_module/*.cc)
+  add_library(dray_${name} MODULE ${module_sources})
+  set_target_properties(dray_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(dray_${name} PRIVATE src)
+  target_compile_definitions(dray_${name} PRIVATE DRAY_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(dray_${name} PRIVATE dray fmt::fmt ${ARGN})
+endfunction()
 find_library(ARROW_LIBRARY arrow REQUIRED)
 find_library(PARQUET_LIBRARY parquet REQUIRED)
-file(GLOB arrow_sources CONFIGURE_DEPENDS src/formats/arrow_module/*.cc)
-add_library(dray_arrow MODULE ${arrow_sources})
-set_target_properties(dray_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden)
-target_include_directories(dray_arrow PRIVATE src)
-target_compile_definitions(dray_arrow PRIVATE DRAY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(dray_arrow PRIVATE dray fmt::fmt ${ARROW_LIBRARY} ${PARQUET_LIBRARY}
-                      ${isal_LIBRARY})
+find_library(ORC_LIBRARY orc REQUIRED)
+add_format_module(arrow ${ARROW_LIBRARY} ${PARQUET_LIBRARY} ${isal_LIBRARY})
+add_format_module(orc ${ORC_LIBRARY} ${CMAKE_DL_LIBS})
 
 add_executable(program src/main.cc)
 set_target_properties(program PROPERTIES OUTPUT_NAME dray)
 target_link_libraries(program PRIVATE dray)
-add_dependencies(program dray_arrow)
+add_dependencies(program dray_arrow dray_orc)
 
 if(DRAY_TEST_LIBRARIES)
   add_subdirectory(tests)

@@ -16,6 +16,7 @@ TEST_TOOLS := $(call environment,test,test.txt python.yml)
 LINT_TOOLS := $(call environment,lint,lint.txt python.yml)
 BENCH_TOOLS := $(call environment,bench,bench.txt python.yml)
 MYDUMPER_TOOLS := $(call environment,mydumper,mydumper.list)
+SPARK_TOOLS := $(call environment,spark,spark.txt python.yml)
 JAVA_TOOLS := $(call environment,java,java.yml)
 HADOOP_TOOLS := $(call environment,hadoop,hadoop.xml java.yml)
 installed = $(addsuffix /.installed,$(1))
@@ -53,7 +54,7 @@ unit: configure-tests
 demo: all $(call installed,$(MYSQL_TOOLS) $(PYTHON_TOOLS))
 	@$(PYTHON_TOOLS)/bin/python tools/demo.py $(PROGRAM)
 
-test: unit $(call installed,$(MYSQL_TOOLS) $(HADOOP_TOOLS) $(TEST_TOOLS))
+test: unit $(call installed,$(MYSQL_TOOLS) $(HADOOP_TOOLS) $(SPARK_TOOLS) $(TEST_TOOLS))
 	$(BUILD)/bin/unit_tests --gtest_brief=1
 	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(TEST_TOOLS)/bin/pytest -m "$(MARKERS)" $(PYTEST)
 
@@ -109,7 +110,8 @@ $(BUILD)/build.ninja: $(call installed,$(BUILD_TOOLS))
 
 listing = tools/environments/$(firstword $(subst -, ,$(notdir $(@D))))
 
-$(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS)): | $(call installed,$(PYTHON_TOOLS))
+$(call installed,$(TEST_TOOLS) $(LINT_TOOLS) $(BENCH_TOOLS) $(SPARK_TOOLS)): \
+  | $(call installed,$(PYTHON_TOOLS))
 	@python3 tools/install.py pip $(@D) $(listing).txt $(PYTHON_TOOLS)/bin/python
 
 $(call installed,$(MARIADB_TOOLS) $(MYDUMPER_TOOLS)):

@@ -2,7 +2,7 @@
 #include "connectors/mysql/connector.h"
 #include "dray/registry.h"
 #include "formats/codecs/codecs.h"
-#include "formats/columnar.h"
+#include "formats/columnar/formats.h"
 #include "formats/jsonl/format.h"
 #include "formats/sequencefile/format.h"
 #include "formats/text/formats.h"
@@ -21,6 +21,7 @@ Registry& registry() {
     all.formats.push_back(jsonl_format());
     all.formats.push_back(parquet_format());
     all.formats.push_back(sequencefile_format());
+    all.formats.push_back(orc_format());
     all.formats.push_back(arrow_format());
     return all;
   }();

@@ -4,7 +4,14 @@ from pathlib import Path
 import pytest
 from support.program import Dray
 
-pytest_plugins = ["support.accounts", "support.hdfs", "support.mysql", "support.shards", "support.stores"]
+pytest_plugins = [
+    "support.accounts",
+    "support.hdfs",
+    "support.mysql",
+    "support.shards",
+    "support.spark",
+    "support.stores",
+]
 
 ROOT = Path(__file__).resolve().parent.parent
 

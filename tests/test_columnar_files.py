@@ -1,4 +1,4 @@
-"""Parquet and Arrow as files and streams: splits, codecs, damage, limits and memory."""
+"""Parquet, ORC and Arrow as files and streams: splits, codecs, damage, limits and memory."""
 
 import gzip
 import io
@@ -11,15 +11,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.tables import SAMPLES, read, table_of, write
+from pyarrow.parquet import encryption
+from support.tables import SAMPLES, numbered, read, table_of, write
 
-FORMS = ["in.parquet", "in.arrow", "in.feather"]
-
-
-def numbered(rows):
-    query = """select i as id, md5(i::varchar) as hash, nullif(i % 7, 3) as few, i // 1000 as runs,
-        if(i % 11 = 0, null, [i, i + 1][:i % 3]) as list, i % 3 = 0 as flag from range({}) t(i)"""
-    return duckdb.sql(query.format(rows)).to_arrow_table()
+FORMS = ["in.parquet", "in.orc", "in.arrow", "in.feather"]
 
 
 def assert_equal(path, expected):
@@ -72,7 +67,7 @@ def test_parquet_codecs(dray, codec, stored):
     assert codecs.fetchall() == [(stored,)]
 
 
-@pytest.mark.parametrize("source", FORMS[1:])
+@pytest.mark.parametrize("source", FORMS[2:])
 @pytest.mark.parametrize("codec", ["zstd", "lz4"])
 def test_arrow_codecs(dray, source, codec):
     table = numbered(5000)
@@ -83,7 +78,9 @@ def test_arrow_codecs(dray, source, codec):
     assert Path("out.arrow").stat().st_size < 0.8 * Path("plain.arrow").stat().st_size
 
 
-@pytest.mark.parametrize(("target", "codec"), [("out.parquet", "bzip2"), ("out.arrow", "gzip")])
+@pytest.mark.parametrize(
+    ("target", "codec"), [("out.parquet", "bzip2"), ("out.orc", "bzip2"), ("out.arrow", "gzip")]
+)
 def test_a_codec_that_the_format_lacks_is_refused(dray, target, codec):
     write(numbered(1), "in.arrow")
     assert "zstd" in dray("copy", "in.arrow", target, "-w", f"compression={codec}", status=2).stderr
@@ -164,10 +161,11 @@ def test_names_that_differ_only_in_case_must_be_picked(dray):
     assert read("out.arrow").to_pydict() == {"ID": [2]}
 
 
-def test_a_folder_as_hadoop_leaves_it(dray):
+@pytest.mark.parametrize("source", FORMS[:2])
+def test_a_folder_as_hadoop_leaves_it(dray, source):
     Path("in/_temporary/0").mkdir(parents=True)
     table = numbered(3)
-    Path(write(table, "rows.parquet")).rename("in/000002_0")
+    Path(write(table, source)).rename("in/000002_0")
     for name, content in [
         ("000001_0", ""),
         ("_SUCCESS", ""),
@@ -178,10 +176,12 @@ def test_a_folder_as_hadoop_leaves_it(dray):
     dray("copy", "in", "out.parquet")
     assert_equal("out.parquet", table)
     Path("in/000002_0").unlink()
-    for target in ("none.parquet", "none.arrow"):
+    for target in ("none.parquet", "none.orc", "none.arrow"):
         assert dray("copy", "in", target, "--json").json["rows_written"] == 0
         assert read(target).num_rows == 0
         assert dray("copy", target, f"{target}.csv", "--json").json["rows_read"] == 0
+        assert Path(f"{target}.csv").read_text() == ""
+    assert duckdb.sql("from 'none.parquet'").fetchall() == []
 
 
 def assert_refused(dray, source, data, piped=False):
@@ -218,7 +218,11 @@ def test_a_changed_byte_in_our_parquet_is_noticed(dray):
 @pytest.mark.parametrize("tries", [12, pytest.param(600, marks=pytest.mark.long)])
 def test_random_damage_gives_rows_or_an_error_that_names_the_file(dray, source, tries):
     options = {"compression": "none"} if source == "in.parquet" else {}
-    whole = Path(write(table_of(SAMPLES, 30), source, 20, **options)).read_bytes()
+    if source == "in.orc":  # pyarrow cannot write all of the types.
+        dray("copy", write(table_of(SAMPLES, 30), "all.arrow"), source, "-w", "compression=none")
+    else:
+        write(table_of(SAMPLES, 30), source, 20, **options)
+    whole = Path(source).read_bytes()
     chance = random.Random(tries)
     for _ in range(tries):
         data = bytearray(whole)
@@ -245,10 +249,12 @@ def test_nesting_limits(dray):
     write(nested(64), "64.parquet", store_schema=False)
     assert "63 deep" in dray("copy", "64.parquet", "64.arrow", status=1).stderr
     dray("copy", write(nested(256), "256.parquet", store_schema=False), "out.parquet")
-    dray("copy", "out.parquet", "out.jsonl")
+    dray("copy", "out.parquet", "out.orc")
+    dray("copy", "out.orc", "out.jsonl")
     assert Path("out.jsonl").read_text().split()[0] == '{"deep":' + '{"a":' * 256 + "7" + "}" * 257
     write(nested(257), "257.parquet", store_schema=False)
     assert "256 deep" in dray("copy", "257.parquet", "257.jsonl", status=1).stderr
+    assert "256 deep" in dray("show", write(nested(257), "257.orc"), status=1).stderr
 
 
 def test_a_schema_too_deep_for_the_stack_is_refused(dray):
@@ -260,7 +266,7 @@ def test_a_schema_too_deep_for_the_stack_is_refused(dray):
     assert "256 deep" in dray("show", "in.parquet", status=1).stderr
 
 
-@pytest.mark.parametrize("source", FORMS[:2])
+@pytest.mark.parametrize("source", ["in.parquet", "in.arrow"])
 def test_column_limit(dray, source):
     table = pa.table({f"c{i}": pa.array([i]) for i in range(16385)})
     write(table, source)
@@ -280,14 +286,19 @@ def peak_mebibytes(dray, *arguments):
 
 
 @pytest.mark.memory
-@pytest.mark.parametrize("source", FORMS[:2])
+@pytest.mark.parametrize("source", FORMS[:3])
 @pytest.mark.parametrize("in_lists", [False, True])
 def test_memory_holds_where_a_small_file_stands_for_huge_values(dray, source, in_lists):
     indices = pa.array([0] * 100_000 + [1] * 1000, pa.int32())
     text = pa.DictionaryArray.from_arrays(indices, ["", "x" * 500_000])
     column = pa.ListArray.from_arrays(range(len(text) + 1), text) if in_lists else text
     options = {"store_schema": False} if source == "in.parquet" else {}
-    write(pa.table({"id": range(len(text)), "text": column}), source, **options)
+    table = pa.table({"id": range(len(text)), "text": column})
+    if source == "in.orc":  # pyarrow cannot write it from a dictionary.
+        copy = ["copy", write(table, "in.arrow"), source, "--memory", "256MiB"]
+        assert peak_mebibytes(dray, *copy) <= 256
+    else:
+        write(table, source, **options)
     assert peak_mebibytes(dray, "copy", source, "out.parquet", "--memory", "256MiB") <= 256
     length = "strlen(text[1])" if in_lists else "strlen(text)"
     found = duckdb.sql(f"select count(distinct id), sum({length}) from 'out.parquet'").fetchall()
@@ -312,9 +323,30 @@ def test_what_memory_cannot_hold_is_refused(dray, source, in_a_list):
         column = pa.ListArray.from_arrays([0, 50], texts)
     else:
         column = pa.array(["x" * 50 * 10**6])
-    write(pa.table({"text": column}), source, compression="lz4")
+    if source == "in.orc":
+        dray("copy", write(pa.table({"text": column}), "in.arrow"), source, "--memory", "2GiB")
+    else:
+        write(pa.table({"text": column}), source, compression="lz4")
     failure = dray("copy", source, "out.arrow", "--memory", "128MiB", status=1).stderr
     assert "raise --memory" in failure
     assert ("a row of" if in_a_list else "a block") in failure
     dray("copy", source, "out.arrow", "--memory", "2GiB")
     assert read("out.arrow")["text"].to_pylist() == column.to_pylist()
+
+
+@pytest.mark.parametrize("plain_footer", [False, True])
+def test_encrypted_parquet_is_refused(dray, plain_footer):
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, _master):
+            return key.hex()
+
+    wanted = encryption.EncryptionConfiguration(
+        "footer", column_keys={"key": ["hash"]}, plaintext_footer=plain_footer
+    )
+    factory = encryption.CryptoFactory(lambda _settings: Keys())
+    properties = factory.file_encryption_properties(encryption.KmsConnectionConfig(), wanted)
+    Path(write(numbered(3), "in.parquet", encryption_properties=properties)).rename("000000_0")
+    assert "is encrypted" in dray("copy", "000000_0", "out.csv", status=1).stderr
+    if plain_footer:
+        dray("copy", "000000_0", "out.csv", "-r", "columns=id")
+        assert Path("out.csv").read_text() == "id\n0\n1\n2\n"

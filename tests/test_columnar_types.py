@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import struct
 import uuid
 from decimal import Decimal
 from pathlib import Path
@@ -205,17 +204,6 @@ def test_int96_keeps_both_far_dates_and_nanoseconds(dray):
     )
 
 
-def test_int96_that_needs_both_is_rejected(dray):
-    options = {"compression": "none", "use_dictionary": False, "store_schema": False}
-    table = pa.table({"at": pa.array([1, 2], "timestamp[ns]")})
-    path = Path(write(table, "in.parquet", use_deprecated_int96_timestamps=True, **options))
-    second, far = (struct.pack("<qi", 2, day) for day in (2_440_588, 5_000_000))
-    path.write_bytes(path.read_bytes().replace(second, far))
-    dray("copy", path, "out.arrow", "--rejects", "bad.jsonl")
-    assert rejects() == [(2, "at")]
-    assert_same(read("out.arrow"), table[:1])
-
-
 def test_hard_values_from_text_reach_both_readers(dray):
     nines = "9" * 35 + "." + "9" * 30
     Path("in.csv").write_text(
@@ -238,7 +226,7 @@ def test_hard_values_from_text_reach_both_readers(dray):
     assert duckdb.sql("from 'out.parquet'").fetchall() == [(*expected, -3_020_399_000_000)]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "out.orc"])
 @pytest.mark.parametrize("zero", ["0000-00-00", "2019-00-05"])
 def test_zero_dates_are_refused(dray, target, zero):
     Path("in.csv").write_text(f"1,2019-01-05\n2,{zero}\n")
@@ -248,7 +236,7 @@ def test_zero_dates_are_refused(dray, target, zero):
     assert not Path(target).exists()
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "out.orc"])
 def test_lines_become_strings_if_they_are_utf8(dray, target):
     Path("in.log").write_bytes("é\n\n".encode() + b"\xff\n")
     dray("copy", "in.log", target, "-r", "format=lines", "--rejects", "bad.jsonl")

@@ -1,5 +1,6 @@
 """Any table survives each format that can hold it."""
 
+import re
 import shutil
 from decimal import Decimal
 from pathlib import Path
@@ -128,11 +129,17 @@ def tables(draw, types, names=NAMES, nulls=True):
 # Text formats do not store types, so they are declared on the way back.
 FORMATS = {
     "parquet": nested(FLAT | BINARY),
+    "orc": nested(FLAT | BINARY),
     "arrow": nested(FLAT | BINARY),
     "csv": nested(FLAT),
     "tsv": FLAT,
     "jsonl": nested(FLAT),
 }
+
+
+def pyarrow_reads_from_orc(kind):
+    """It takes every timestamp in nanoseconds, and ORC has times and durations only as text."""
+    return not re.search(r"time(32|64)|duration|timestamp\[[mu]?s", str(kind))
 
 
 @pytest.mark.parametrize("extension", FORMATS)
@@ -152,8 +159,11 @@ def test_any_table_survives(dray, extension, examples):
         Path("case").mkdir()
         middle = f"case/middle.{extension}"
         dray("copy", write(table, "case/in.arrow", batch_rows), middle, "-w", f"format={extension}")
-        typed = extension in ("parquet", "arrow")
-        if typed:
+        typed = extension in ("parquet", "orc", "arrow")
+        if extension == "orc":
+            names = [field.name for field in table.schema if pyarrow_reads_from_orc(field.type)]
+            assert_same(read(middle).select(names), table.select(names))
+        elif typed:
             assert_same(read(middle), table)
         dray("copy", middle, "case/out.arrow", *([] if typed else ["-r", columns]))
         assert_same(read("case/out.arrow"), table)
@@ -211,3 +221,13 @@ def test_any_table_survives_hadoops_formats(dray, name, examples):
         assert_same(read("case/out.arrow"), table)
 
     survives()
+
+
+@pytest.mark.parametrize("chain", [["orc", "parquet", "arrow"], ["parquet", "orc"]])
+def test_json_documents_survive_the_typed_formats(dray, chain):
+    text = '{"id":1,"doc":{"a":[1,{"b":null}],"c":"é"}}\n{"id":2,"doc":[[],"x"]}\n'
+    source = Path("in.jsonl")
+    source.write_text(text)
+    for extension in [*chain, "jsonl"]:
+        dray("copy", source, source := f"out.{extension}")
+    assert Path(source).read_text() == text

@@ -4,17 +4,23 @@ import struct
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import orc
 
 DAY = 86_400
 FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # The years 1 and 9999.
 
 
 def write(table, path, batch_rows=None, **options):
-    """The extension chooses: .parquet, .arrow for an IPC stream, .feather for an IPC file."""
+    """The extension chooses: .parquet, .orc, .arrow for an IPC stream, .feather for an IPC file."""
     if Path(path).suffix == ".parquet":
         pq.write_table(table, path, row_group_size=batch_rows, **options)
+        return path
+    if Path(path).suffix == ".orc":
+        stripes = {"batch_size": batch_rows, "stripe_size": 1} if batch_rows else {}
+        orc.write_table(table, str(path), **stripes, **options)
         return path
     new = pa.ipc.new_file if Path(path).suffix == ".feather" else pa.ipc.new_stream
     with new(str(path), table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
@@ -25,6 +31,8 @@ def write(table, path, batch_rows=None, **options):
 def read(path):
     if Path(path).suffix == ".parquet":
         table = pq.ParquetFile(path, page_checksum_verification=True).read()
+    elif Path(path).suffix == ".orc":
+        table = orc.read_table(str(path))
     else:
         table = pa.ipc.open_stream(Path(path).read_bytes()).read_all()
     table.validate(full=True)
@@ -106,6 +114,12 @@ SAMPLES = [
     (POINT, [{"x": 1, "tags": ["a", None]}, {"x": None, "tags": None}, {"x": 2, "tags": []}]),
     (pa.map_(pa.string(), POINT), [[], [("a", None), ("b", {"x": 7, "tags": ["é"]})]]),
 ]
+
+
+def numbered(rows):
+    query = """select i as id, md5(i::varchar) as hash, nullif(i % 7, 3) as few, i // 1000 as runs,
+        if(i % 11 = 0, null, [i, i + 1][:i % 3]) as list, i % 3 = 0 as flag from range({}) t(i)"""
+    return duckdb.sql(query.format(rows)).to_arrow_table()
 
 
 def table_of(samples, rows, nulls=True):

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "formats/arrow_module/layout.h"
+#include "formats/columnar/layout.h"
 
 // Arrow's arrays as columns, and the reverse. Bytes are shared where the layouts agree.
 namespace dray::columnar {

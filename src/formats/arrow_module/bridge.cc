@@ -8,12 +8,9 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <arrow/util/future.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-
-#include "dray/values.h"
 
 namespace dray::columnar {
 namespace {
@@ -176,7 +173,7 @@ Layout temporal(Kind kind, arrow::TimeUnit::type unit) {
 
 class LayoutFinder {
  public:
-  explicit LayoutFinder(std::string where) : where_(std::move(where)) {}
+  explicit LayoutFinder(const ColumnRefusal& refusal) : refusal_(refusal) {}
 
   Layout find(const arrow::DataType& given, std::size_t depth) const {
     if (given.id() == Id::EXTENSION) {
@@ -196,17 +193,8 @@ class LayoutFinder {
     return other(type);
   }
 
-  void check_name(const std::string& name) const {
-    if (!is_utf8(name)) throw refusal(Code::bad_input, "has a name that is not UTF-8");
-  }
-
  private:
-  Error refusal(Code code, std::string problem) const {
-    return {code, where_, std::move(problem), "name the other columns with -r columns=..."};
-  }
-  Error unknown(const arrow::DataType& type) const {
-    return refusal(Code::bad_input, "dray cannot carry the type " + type.ToString() + " exactly");
-  }
+  Error unknown(const arrow::DataType& type) const { return refusal_.of_type(type.ToString()); }
 
   Layout other(const arrow::DataType& type) const {
     switch (type.id()) {
@@ -238,28 +226,18 @@ class LayoutFinder {
   }
 
   Layout nested(Kind kind, const arrow::DataType& type, std::size_t depth) const {
-    if (depth == kMaxNesting) {
-      throw refusal(Code::limit, fmt::format("is nested more than {} deep", kMaxNesting));
-    }
+    refusal_.check_depth(depth);
     Layout layout{.type = {.kind = kind}};
     for (const auto& field : type.fields()) {
-      check_name(field->name());
-      const Layout& child = layout.children.emplace_back(find(*field->type(), depth + 1));
-      layout.type.children.push_back({field->name(), child.type});
+      refusal_.check_name(field->name());
+      layout.children.push_back(find(*field->type(), depth + 1));
+      layout.type.children.push_back({field->name()});
     }
-    // Writers differ in these names, and files of one source must not.
-    if (kind == Kind::list) layout.type.children[0].name = "item";
-    if (kind == Kind::map) {
-      Type& entry = layout.children[0].type;
-      entry.children[0].name = "key";
-      entry.children[0].nullable = false;
-      entry.children[1].name = "value";
-      layout.type.children[0] = {"entries", entry, false};
-    }
+    adopt_children(layout);
     return layout;
   }
 
-  std::string where_;
+  const ColumnRefusal& refusal_;
 };
 
 std::shared_ptr<arrow::DataType> arrow_type(const Type& type);
@@ -315,28 +293,6 @@ arrow::Status status_of(const Error& error) {
   return {arrow::StatusCode::IOError, error.what(), std::make_shared<ErrorDetail>(error)};
 }
 
-Error damaged(const std::string& file, std::string_view format, std::string_view detail) {
-  return {Code::bad_input, file,
-          fmt::format("is cut, damaged or not {}: {}", format, detail.substr(0, detail.find('\n'))),
-          "check that it was written and copied to its end"};
-}
-
-Error too_large(const std::string& file, std::size_t limit) {
-  return {Code::limit, file,
-          fmt::format("has a block that must be read whole and is larger than {} MiB", limit >> 20),
-          "raise --memory, or write the file in smaller batches or pages"};
-}
-
-Error row_too_large(const std::string& file, std::size_t limit) {
-  return {Code::limit, file, fmt::format("has a row of more than {} MiB", limit >> 20),
-          limit < kMaxRecordBytes ? "raise --memory"
-                                  : "leave the large column out with -r columns=..."};
-}
-
-std::size_t max_block_bytes(const Settings& settings) {
-  return std::max(settings.memory, settings.max_record_bytes + settings.batch_bytes);
-}
-
 std::shared_ptr<arrow::MemoryPool> padded_pool(std::string file, std::size_t max_bytes) {
   return std::make_shared<PaddedPool>(std::move(file), max_bytes);
 }
@@ -365,9 +321,9 @@ const arrow::DataType& storage_of(const arrow::DataType& type) {
 }
 
 Layout layout_of(const arrow::Field& field, const std::string& file) {
-  const LayoutFinder finder(file + ", column " + dray::quoted(field.name()));
-  finder.check_name(field.name());
-  return finder.find(*field.type(), 0);
+  const ColumnRefusal refusal(file, field.name());
+  refusal.check_name(field.name());
+  return LayoutFinder(refusal).find(*field.type(), 0);
 }
 
 std::shared_ptr<arrow::Schema> arrow_schema(const Schema& schema) {

@@ -10,7 +10,8 @@
 
 #include "dray/error.h"
 #include "dray/format.h"
-#include "formats/arrow_module/layout.h"
+#include "formats/columnar/errors.h"
+#include "formats/columnar/layout.h"
 
 // Arrow's errors, files and types in our terms, and ours in Arrow's.
 namespace dray::columnar {
@@ -26,29 +27,6 @@ T unwrap(arrow::Result<T> result) {
 
 // Carries an Error through Arrow, which is not written for exceptions.
 arrow::Status status_of(const Error& error);
-
-Error damaged(const std::string& file, std::string_view format, std::string_view detail);
-
-// Runs `read`, and blames the file for whatever Arrow, or our own decoding, finds wrong.
-template <class Read>
-auto reading(const std::string& file, std::string_view format, Read read) {
-  try {
-    return read();
-  } catch (const Error&) {
-    throw;
-  } catch (const Restart&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& failure) {
-    throw damaged(file, format, failure.what());
-  }
-}
-
-// The limit on what must be read or decompressed whole: a record batch, a page or a footer.
-std::size_t max_block_bytes(const Settings& settings);
-Error too_large(const std::string& file, std::size_t limit);
-Error row_too_large(const std::string& file, std::size_t limit);
 
 // Pads each buffer, and refuses one of more than `max_bytes`. Must outlive them.
 std::shared_ptr<arrow::MemoryPool> padded_pool(std::string file, std::size_t max_bytes);

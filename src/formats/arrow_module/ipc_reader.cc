@@ -13,7 +13,7 @@
 #include "formats/arrow_module/bridge.h"
 #include "formats/arrow_module/ipc_messages.h"
 #include "formats/arrow_module/module.h"
-#include "formats/arrow_module/picked.h"
+#include "formats/columnar/picked.h"
 
 namespace dray::columnar {
 namespace {

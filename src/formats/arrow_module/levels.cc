@@ -238,6 +238,7 @@ class Assembler {
     const std::size_t first_fault = faults_.size();
     const Column& child = column.children.emplace_back(node(layout.children[0], inner));
     require(child.rows == column.offset(column.rows));
+    if (layout.type.kind == Kind::map) check_keys(child, faults_);
     blame_lists(column, faults_, first_fault);
     return column;
   }

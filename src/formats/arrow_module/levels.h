@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "formats/arrow_module/layout.h"
+#include "formats/columnar/layout.h"
 
 // Parquet stores only the leaves of a column, with a definition and a repetition level per slot.
 namespace dray::columnar {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "formats/columnar.h"
+#include "formats/columnar/formats.h"
 
 namespace dray::columnar {
 
-ArrowModule::Decode decode_parquet;
-ArrowModule::Encode encode_parquet;
-ArrowModule::Decode decode_ipc;
-ArrowModule::Encode encode_ipc;
+Decode decode_parquet;
+Encode encode_parquet;
+Decode decode_ipc;
+Encode encode_ipc;
 
 }  // namespace dray::columnar

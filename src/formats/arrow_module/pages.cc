@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/values/civil.h"
 #include "dray/error.h"
 #include "formats/arrow_module/dictionary.h"
 
@@ -101,6 +102,14 @@ void append_big_endian(Bytes& out, std::span<const T> values, std::size_t length
   }
 }
 
+Int96 int96_of(values::Seconds time) {
+  const auto nanos = static_cast<std::uint64_t>(
+      values::floor_remainder(time.whole, values::kSecondsPerDay) * values::kNanos + time.nanos);
+  const std::int64_t day = values::floor_divide(time.whole, values::kSecondsPerDay);
+  return {static_cast<std::uint32_t>(nanos), static_cast<std::uint32_t>(nanos >> 32),
+          static_cast<std::uint32_t>(day + kJulianDayOf1970)};
+}
+
 }  // namespace
 
 Chunk ChunkEncoder::encode(std::span<const LeafPart> parts, std::size_t fixed_length) {
@@ -125,9 +134,15 @@ Chunk ChunkEncoder::encode(std::span<const LeafPart> parts, std::size_t fixed_le
     case Kind::decimal:
       type.width() == 8 ? encode_fixed<std::int64_t>() : encode_fixed<Int128>();
       break;
+    case Kind::timestamp:
+      if (fixed_length == sizeof(Int96)) {
+        encode_fixed<Int96, std::int64_t>(
+            [&](std::int64_t ticks) { return int96_of(values::seconds_of_ticks(ticks, type)); });
+        break;
+      }
+      [[fallthrough]];
     case Kind::time:
     case Kind::duration:
-    case Kind::timestamp:
       // Parquet has no unit above the millisecond.
       with_unit(std::max(unit_digits(type), 3), [&](auto to_unit) {
         type.kind == Kind::time&& type.scale <= 3
@@ -234,7 +249,8 @@ void ChunkEncoder::append_plain(std::span<const T> values) {
 
 template <class T>
 void ChunkEncoder::set_range(std::span<const T> values) {
-  if (values.empty()) return;
+  // Parquet gives INT96 no order.
+  if (values.empty() || std::is_same_v<T, Int96>) return;
   const auto bounds = bounds_of(values);
   if (!bounds) return;
   const auto plain = [&](const T& bound) {

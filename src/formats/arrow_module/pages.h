@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -10,6 +11,9 @@
 #include "formats/arrow_module/levels.h"
 
 namespace dray::columnar {
+
+// The nanosecond of the day, then the Julian day.
+using Int96 = std::array<std::uint32_t, 3>;
 
 // One leaf of one row group: its pages, and what the footer says of them.
 struct Chunk {
@@ -34,7 +38,7 @@ class ChunkEncoder {
 
   explicit ChunkEncoder(Compress compress) : compress_(std::move(compress)) {}
 
-  // `fixed_length` is that of a decimal's bytes.
+  // `fixed_length` is that of a decimal's bytes, or of a timestamp's as Int96.
   Chunk encode(std::span<const LeafPart> parts, std::size_t fixed_length);
 
  private:

@@ -11,8 +11,10 @@
 #include "formats/arrow_module/bridge.h"
 #include "formats/arrow_module/footer_depth.h"
 #include "formats/arrow_module/leaf_reader.h"
+#include "formats/arrow_module/loose_maps.h"
 #include "formats/arrow_module/module.h"
-#include "formats/arrow_module/picked.h"
+#include "formats/arrow_module/parquet_origin.h"
+#include "formats/columnar/guessing_decoder.h"
 
 namespace dray::columnar {
 namespace {
@@ -112,63 +114,37 @@ class RowGroupReader final : public Reader {
   std::size_t rows_left_ = 0;
 };
 
-// INT96 has both the range of microseconds and the digits of nanoseconds, and we must choose. A
-// column is taken as microseconds until a value proves that wrong; the state lists those that did.
-class ParquetDecoder final : public Decoder {
+class ParquetDecoder final : public GuessingDecoder {
  public:
   ParquetDecoder(const Input& input, const DecodeContext& context)
-      : name_(input.name()),
+      : GuessingDecoder(context),
+        name_(input.name()),
         options_(context.options),
         settings_(context.settings),
-        pool_(padded_pool(name_, max_block_bytes(settings_))),
-        in_nanoseconds_(context.state.value_or("")) {
+        pool_(padded_pool(name_, max_block_bytes(settings_))) {
     if (input.head(1).empty()) return;
     file_ = arrow_file(input.file(), name_, max_block_bytes(settings_));
     check_footer();
     footer_ = open_file()->metadata();
-    count_rows();
-    pick_columns();
-  }
-
-  const Schema& schema() const override { return picked_.schema; }
-  std::string state() const override { return in_nanoseconds_; }
-  bool schema_is_sampled() const override { return !settled_ && !in_microseconds_.empty(); }
-
-  void settle_schema() override {
-    if (!schema_is_sampled()) return;
-    reading_parquet(name_, settings_, [&] {
-      for (const int column : in_microseconds_) {
-        if (has_nanoseconds(column)) in_nanoseconds_ += mark_of(column);
-      }
-      pick_columns();
-    });
-    settled_ = true;
+    for (int group = 0; group < footer_->num_row_groups(); ++group) {
+      groups_.add(static_cast<std::uint64_t>(footer_->RowGroup(group)->num_rows()));
+    }
+    choose_columns();
   }
 
   std::unique_ptr<Splitter> split(std::size_t /*split_bytes*/) const override {
-    std::vector<Split> splits;
-    const std::uint64_t rows = rows_before_.back();
-    const std::uint64_t size = rows == 0 ? 0 : unwrap(file_->GetSize());
-    const auto share = [&](std::size_t group) {
-      return static_cast<std::uint64_t>(UInt128{size} * rows_before_[group] / rows);
-    };
-    for (std::size_t group = 0; group + 1 < rows_before_.size(); ++group) {
-      if (rows_before_[group] == rows_before_[group + 1]) continue;
-      splits.push_back({.where = std::to_string(group), .weight = share(group + 1) - share(group)});
-    }
-    return splitter_of(std::move(splits));
+    return groups_.split(file_ ? unwrap(file_->GetSize()) : 0);
   }
 
   std::unique_ptr<Reader> open(const Split& split,
                                const std::vector<std::size_t>& columns) const override {
     return reading_parquet(name_, settings_, [&] {
-      const int group = std::stoi(split.where);
-      std::vector<const Layout*> layouts;
-      layouts.reserve(columns.size());
-      for (const std::size_t column : columns) layouts.push_back(&picked_.layouts[column]);
-      BatchMaker maker(picked_, columns, name_, [rows = rows_before_.at(group)] { return rows; });
-      return std::make_unique<RowGroupReader>(open_file(), group, name_, std::move(layouts),
-                                              std::move(maker), settings_);
+      const std::size_t group = RowGroups::group_of(split);
+      BatchMaker maker(picked(), columns, name_,
+                       [rows = groups_.rows_before(group)] { return rows; });
+      return std::make_unique<RowGroupReader>(open_file(), static_cast<int>(group), name_,
+                                              layouts_of(picked(), columns), std::move(maker),
+                                              settings_);
     });
   }
 
@@ -201,61 +177,75 @@ class ParquetDecoder final : public Decoder {
     }
   }
 
-  void count_rows() {
-    for (int group = 0; group < footer_->num_row_groups(); ++group) {
-      const std::int64_t rows = footer_->RowGroup(group)->num_rows();
-      if (rows < 0 || rows >> kRecordBits != 0) throw std::runtime_error("a row count is wrong");
-      rows_before_.push_back(rows_before_.back() + static_cast<std::uint64_t>(rows));
-    }
-  }
-
-  void pick_columns() {
+  Picked pick_columns() override {
+    const ParquetOrigin origin(*footer_, options_, name_);
+    if (origin.has_no_columns()) return {};
     parquet::ArrowReaderProperties properties;
     properties.set_arrow_extensions_enabled(true);
     parquet::arrow::SchemaManifest manifest;
-    check(parquet::arrow::SchemaManifest::Make(footer_->schema(), footer_->key_value_metadata(),
-                                               properties, &manifest));
+    const auto amended = with_loose_maps_as_lists(*footer_->schema());
+    check(parquet::arrow::SchemaManifest::Make(amended ? amended.get() : footer_->schema(),
+                                               footer_->key_value_metadata(), properties,
+                                               &manifest));
     std::vector<std::string> names;
     names.reserve(manifest.schema_fields.size());
     for (const auto& field : manifest.schema_fields) names.push_back(field.field->name());
-    in_microseconds_.clear();
-    picked_ = pick(name_, names, options_, [&](std::size_t position) {
+    return pick(name_, names, options_, [&](std::size_t position) {
       const parquet::arrow::SchemaField& field = manifest.schema_fields[position];
       Layout layout = layout_of(*field.field, name_);
-      const auto& origin = manifest.origin_schema;
-      locate(layout, field, origin ? origin->field(static_cast<int>(position)).get() : nullptr);
+      const auto& stored = manifest.origin_schema;
+      locate(layout, field, stored ? stored->field(static_cast<int>(position)).get() : nullptr,
+             origin);
       return layout;
     });
   }
 
   // Adds what only the Parquet schema, or the Arrow schema that was stored with it, can tell.
-  void locate(Layout& layout, const parquet::arrow::SchemaField& field,
-              const arrow::Field* origin) {
-    const arrow::DataType* meant = origin == nullptr ? nullptr : &storage_of(*origin->type());
+  void locate(Layout& layout, const parquet::arrow::SchemaField& field, const arrow::Field* stored,
+              const ParquetOrigin& origin) {
+    const arrow::DataType* meant = stored == nullptr ? nullptr : &storage_of(*stored->type());
     layout.defined = field.level_info.def_level;
     if (layout.children.size() != field.children.size()) {
       throw std::runtime_error("its stored Arrow schema does not match its columns");
     }
     for (std::size_t i = 0; i < layout.children.size(); ++i) {
       const bool known = meant != nullptr && i < meant->fields().size();
-      locate(layout.children[i], field.children[i], known ? meant->fields()[i].get() : nullptr);
-      layout.type.children[i].type = layout.children[i].type;
+      locate(layout.children[i], field.children[i], known ? meant->fields()[i].get() : nullptr,
+             origin);
     }
-    if (!layout.children.empty()) return;
+    if (layout.type.kind == Kind::list && is_loose_map(field)) layout.type.kind = Kind::map;
+    if (!layout.children.empty()) return adopt_children(layout);
     layout.column = field.column_index;
-    const parquet::ColumnDescriptor& column = *footer_->schema()->Column(layout.column);
-    if (column.logical_type()->is_interval()) {
-      throw Error(Code::bad_input, name_ + ", column " + dray::quoted(column.path()->ToDotString()),
-                  "dray cannot carry the type INTERVAL exactly",
-                  "name the other columns with -r columns=...");
-    }
+    if (layout.ticks == 1000 && meant != nullptr && in_seconds(*meant)) layout.type.scale = 0;
+    follow_origin(layout, origin);
+  }
+
+  void follow_origin(Layout& leaf, const ParquetOrigin& origin) {
+    const parquet::ColumnDescriptor& column = *footer_->schema()->Column(leaf.column);
+    const std::string path = column.path()->ToDotString();
+    if (column.logical_type()->is_interval()) throw ColumnRefusal(name_, path).of_type("INTERVAL");
+    if (is_encrypted(leaf.column)) throw ColumnRefusal(name_, path).because("is encrypted");
     if (column.physical_type() == parquet::Type::INT96) {
-      layout.form = Layout::Form::int96;
-      if (in_nanoseconds_.find(mark_of(layout.column)) != std::string::npos) return;
-      layout.type.scale = 6;
-      in_microseconds_.push_back(layout.column);
-    } else if (layout.ticks == 1000 && meant != nullptr && in_seconds(*meant)) {
-      layout.type.scale = 0;
+      leaf.form = origin.is_spark() ? Layout::Form::spark_int96 : Layout::Form::int96;
+      leaf.clock = origin.clock_of_int96();
+      guess_timestamp(leaf, path, origin.is_spark());
+    } else if (leaf.type.kind == Kind::date) {
+      leaf.clock = origin.clock_of_dates();
+    } else if (leaf.type.instant) {
+      leaf.clock = origin.clock_of_instants();
+    } else if (origin.leaves_text_unmarked() && column.logical_type()->is_none() &&
+               column.physical_type() == parquet::Type::BYTE_ARRAY) {
+      guess_text(leaf, path);
+    }
+  }
+
+  // In a file whose footer is plain. Arrow tells only by failing to decrypt the column's entry.
+  bool is_encrypted(int column) const {
+    if (!footer_->is_encryption_algorithm_set() || footer_->num_row_groups() == 0) return false;
+    try {
+      return footer_->RowGroup(0)->ColumnChunk(column)->crypto_metadata() != nullptr;
+    } catch (const parquet::ParquetException&) {
+      return true;
     }
   }
 
@@ -266,37 +256,13 @@ class ParquetDecoder final : public Decoder {
     return type.Equals(arrow::time32(arrow::TimeUnit::SECOND));
   }
 
-  std::string mark_of(int column) const {
-    return "\n" + footer_->schema()->Column(column)->path()->ToDotString() + "\n";
-  }
-
-  bool has_nanoseconds(int column) const {
-    const auto file = open_file();
-    for (int group = 0; group < footer_->num_row_groups(); ++group) {
-      const auto leaf =
-          LeafReader::open(file->RowGroup(group)->Column(column), settings_.max_record_bytes);
-      while (const std::size_t rows = leaf->fill(settings_.batch_bytes, settings_.batch_bytes)) {
-        throw_if_stopped();
-        const Column values = leaf->take(rows).values;
-        for (std::size_t row = 0; row < values.rows; ++row) {
-          if (needs_nanoseconds(values.text(row))) return true;
-        }
-      }
-    }
-    return false;
-  }
-
   std::string name_;
   Options options_;
   Settings settings_;
   std::shared_ptr<arrow::MemoryPool> pool_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::shared_ptr<parquet::FileMetaData> footer_;
-  std::vector<std::uint64_t> rows_before_{0};  // Each row group, and the end.
-  Picked picked_;
-  std::string in_nanoseconds_;
-  std::vector<int> in_microseconds_;
-  bool settled_ = false;
+  RowGroups groups_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "formats/arrow_module/bridge.h"
 #include "formats/arrow_module/module.h"
 #include "formats/arrow_module/pages.h"
+#include "formats/arrow_module/parquet_origin.h"
 
 namespace dray::columnar {
 namespace {
@@ -45,26 +46,33 @@ ChunkEncoder::Compress compressor(arrow::Compression::type compression) {
   };
 }
 
-bool has_empty_record(const Type& type) {
-  return (type.kind == Kind::record && type.children.empty()) ||
-         std::ranges::any_of(type.children, has_empty_record, &Field::type);
+// Other readers refuse a file without columns, so it gets one that we know by a note.
+const Schema& or_placeholder(const Schema& schema) {
+  static const Schema placeholder{{"no_columns", {.kind = Kind::boolean}}};
+  return schema.empty() ? placeholder : schema;
 }
 
 // Places row groups in the file, and remembers them.
 class Footer {
  public:
-  Footer(const Schema& schema, arrow::Compression::type compression) {
+  Footer(const Schema& schema, arrow::Compression::type compression, bool int96) {
     const auto properties = parquet::WriterProperties::Builder()
                                 .compression(compression)
                                 ->created_by("dray version " DRAY_VERSION " (build 0)")
                                 ->build();
-    const auto fields = arrow_schema(schema);
-    check(parquet::arrow::ToParquetSchema(fields.get(), *properties, &columns_));
+    parquet::ArrowWriterProperties::Builder types;
+    if (int96) types.enable_deprecated_int96_timestamps();
+    const auto fields = arrow_schema(or_placeholder(schema));
+    check(parquet::arrow::ToParquetSchema(fields.get(), *properties, *types.build(), &columns_));
     builder_ = parquet::FileMetaDataBuilder::Make(columns_.get(), properties);
+    // Hive would else take dates for Julian, and INT96 for instants to show in its own zone.
+    notes_->Append(kHiveProleptic, "true");
+    if (int96) notes_->Append(kHiveZone, "UTC");
+    if (schema.empty()) notes_->Append(kNoColumns, "true");
     // Tells Arrow's readers, and ours, what Parquet's types cannot: durations and whole seconds.
     if (nesting_of({.kind = Kind::record, .children = schema}) <= kMaxArrowNesting) {
       const auto stored = unwrap(arrow::ipc::SerializeSchema(*fields));
-      notes_ = arrow::key_value_metadata({"ARROW:schema"}, {to_base64(std::string_view(*stored))});
+      notes_->Append("ARROW:schema", to_base64(std::string_view(*stored)));
     }
   }
 
@@ -111,7 +119,7 @@ class Footer {
 
   std::shared_ptr<parquet::SchemaDescriptor> columns_;
   std::unique_ptr<parquet::FileMetaDataBuilder> builder_;
-  std::shared_ptr<const arrow::KeyValueMetadata> notes_;
+  std::shared_ptr<arrow::KeyValueMetadata> notes_ = std::make_shared<arrow::KeyValueMetadata>();
   std::int64_t offset_ = kMagic.size();
 };
 
@@ -120,7 +128,8 @@ class ParquetEncoder final : public Encoder {
  public:
   explicit ParquetEncoder(const EncodeContext& context)
       : compression_(compression_of(context.compression)),
-        footer_(std::make_unique<Footer>(context.schema, compression_)) {}
+        footer_(std::make_unique<Footer>(context.schema, compression_,
+                                         context.options.choice(kTimestamps) == "int96")) {}
 
   // Wide tables get larger groups, so that their chunks are still worth a read each.
   std::size_t piece_bytes() const override {
@@ -138,9 +147,10 @@ class ParquetEncoder final : public Encoder {
     std::vector<Chunk> chunks;
     for (std::size_t column = 0; column < batches[0].columns.size(); ++column) {
       for (const std::vector<LeafPart>& leaf : leaves_of(batches, column)) {
-        const int length =
-            footer_->columns().Column(static_cast<int>(chunks.size()))->type_length();
-        chunks.push_back(encoder.encode(leaf, std::max(length, 0)));
+        const auto& stored = *footer_->columns().Column(static_cast<int>(chunks.size()));
+        const bool int96 = stored.physical_type() == parquet::Type::INT96;
+        chunks.push_back(
+            encoder.encode(leaf, int96 ? sizeof(Int96) : std::max(stored.type_length(), 0)));
       }
     }
     return [footer = footer_.get(), rows, chunks = std::move(chunks)](OutputStream& out) {
@@ -176,12 +186,6 @@ class ParquetEncoder final : public Encoder {
 }  // namespace
 
 std::unique_ptr<Encoder> encode_parquet(const EncodeContext& context) {
-  for (const Field& field : context.schema) {
-    if (has_empty_record(field.type)) {
-      throw Error(Code::usage, "column " + dray::quoted(field.name),
-                  "Parquet cannot hold a record without members", "leave it out with --select");
-    }
-  }
   return std::make_unique<ParquetEncoder>(context);
 }
 

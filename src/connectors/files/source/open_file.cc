@@ -55,13 +55,21 @@ bool has_a_record(const Decoder& decoder, const Settings& settings) {
   return false;
 }
 
+// A mere three letters, as in ORCID, may begin text. Control bytes that no text has tell them
+// apart.
+bool begins_with_magic(const Input& input, const std::string& magic) {
+  if (magic.empty() || input.head(magic.size()).view() != magic) return false;
+  return magic.size() > 3 ||
+         input.head(4096).view().find_first_of({"\0\b", 2}) != std::string_view::npos;
+}
+
 }  // namespace
 
 const Format* evident_format(const Input& input, const Naming& naming) {
   if (naming.format != nullptr) return naming.format;
   for (const Format& format : registry().formats) {
     for (const std::string& magic : {format.magic, format.other_magic}) {
-      if (!magic.empty() && input.head(magic.size()).view() == magic) return &format;
+      if (begins_with_magic(input, magic)) return &format;
     }
   }
   return nullptr;

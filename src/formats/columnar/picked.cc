@@ -1,14 +1,15 @@
-#include "formats/arrow_module/picked.h"
+#include "formats/columnar/picked.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 #include <unordered_set>
 
 #include "dray/error.h"
 #include "dray/values.h"
-#include "formats/columnar.h"
+#include "formats/columnar/formats.h"
 
 namespace dray::columnar {
 namespace {
@@ -124,6 +125,14 @@ Picked pick(const std::string& file, const std::vector<std::string>& names, cons
   return picked;
 }
 
+std::vector<const Layout*> layouts_of(const Picked& picked,
+                                      const std::vector<std::size_t>& columns) {
+  std::vector<const Layout*> layouts;
+  layouts.reserve(columns.size());
+  for (const std::size_t column : columns) layouts.push_back(&picked.layouts[column]);
+  return layouts;
+}
+
 BatchMaker::BatchMaker(const Picked& picked, const std::vector<std::size_t>& columns,
                        std::string file, std::function<std::uint64_t()> rows_before)
     : origin_(std::make_shared<RowOrigin>(std::move(file), std::move(rows_before))) {
@@ -142,6 +151,24 @@ Batch BatchMaker::make(std::size_t rows, const Decode& decode) {
   }
   if (faults.empty()) return batch;
   return without_faults(batch, schema_, faults);
+}
+
+void RowGroups::add(std::uint64_t rows) {
+  if (rows >> kRecordBits != 0) throw std::runtime_error("a row count is wrong");
+  rows_before_.push_back(rows_before_.back() + rows);
+}
+
+std::unique_ptr<Splitter> RowGroups::split(std::uint64_t file_bytes) const {
+  std::vector<Split> splits;
+  const auto share = [&](std::size_t group) {
+    return static_cast<std::uint64_t>(UInt128{file_bytes} * rows_before_[group] /
+                                      rows_before_.back());
+  };
+  for (std::size_t group = 0; group + 1 < rows_before_.size(); ++group) {
+    if (rows_before_[group] == rows_before_[group + 1]) continue;
+    splits.push_back({.where = std::to_string(group), .weight = share(group + 1) - share(group)});
+  }
+  return splitter_of(std::move(splits));
 }
 
 std::unique_ptr<Splitter> splitter_of(std::vector<Split> splits) {

@@ -1,4 +1,4 @@
-#include "formats/arrow_module/layout.h"
+#include "formats/columnar/layout.h"
 
 #include <fmt/format.h>
 
@@ -12,11 +12,13 @@
 #include "dray/error.h"
 #include "dray/source.h"
 #include "dray/values.h"
+#include "formats/columnar/clock.h"
+#include "formats/columnar/timestamps.h"
 
 namespace dray::columnar {
 namespace {
 
-constexpr std::int64_t kSecondsPerDay = 86'400;
+using values::kSecondsPerDay;
 
 // A column of `type` whose values `read` gives by row; it gives nothing for one that does not fit.
 template <class T, class Read, class Describe>
@@ -125,6 +127,17 @@ Column dates(const Column& stored, const Layout& layout, std::vector<Fault>& fau
   });
 }
 
+Column corrected_dates(const Column& stored, const Clock& clock, std::vector<Fault>& faults) {
+  const auto read = [&](std::size_t row) {
+    std::int64_t days = stored.value<std::int32_t>(row);
+    if (const Clock::Flaw flaw = clock.correct_date(days); flaw != Clock::Flaw::none) {
+      faults.push_back(Clock::fault_of(flaw, row, days * kSecondsPerDay));
+    }
+    return static_cast<std::int32_t>(days);
+  };
+  return map_values<std::int32_t>(stored, {.kind = Kind::date}, faults, read, read);
+}
+
 Column times(const Column& stored, const Layout& layout, std::vector<Fault>& faults) {
   const Type& type = layout.type;
   const std::int64_t factor = type.ticks_per_second() / layout.ticks;
@@ -141,23 +154,34 @@ Column times(const Column& stored, const Layout& layout, std::vector<Fault>& fau
   });
 }
 
+template <class Read>
+Column map_stamps(const Column& stored, const Layout& layout, std::vector<Fault>& faults,
+                  Read read) {
+  std::vector<Stamp> stamps(stored.rows);
+  for (std::size_t row = 0; row < stored.rows; ++row) {
+    if (!stored.is_null(row)) stamps[row] = read(row);
+  }
+  return timestamps(stored, stamps, layout, layout.clock.get(), faults);
+}
+
+Column corrected_timestamps(const Column& stored, const Layout& layout,
+                            std::vector<Fault>& faults) {
+  return map_stamps(stored, layout, faults, [&](std::size_t row) {
+    return values::seconds_of_ticks(stored.value<std::int64_t>(row), layout.type);
+  });
+}
+
 // INT96 is the nanosecond of the day, then the Julian day.
-Column int96_timestamps(const Column& stored, const Type& type, std::vector<Fault>& faults) {
-  constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
-  const auto day = [&](std::size_t row) {
-    return load<std::int32_t>(stored.text(row).data() + 8) - kJulianDayOf1970;
-  };
-  const auto read = [&](std::size_t row) {
-    auto ticks = load<std::int64_t>(stored.text(row).data());
-    if (type.scale <= 6) {
-      if (needs_nanoseconds(stored.text(row))) throw Restart();
-      ticks /= 1000;
-    }
-    return narrowed<std::int64_t>(Int128{day(row)} * kSecondsPerDay * type.ticks_per_second() +
-                                  ticks);
-  };
-  return map_values<std::int64_t>(stored, type, faults, read, [&](std::size_t row) {
-    return fmt::format("the INT96 timestamp {} days after 1970", day(row));
+Column int96_timestamps(const Column& stored, const Layout& layout, std::vector<Fault>& faults) {
+  const Type microseconds = Type::temporal(Kind::timestamp, 6);
+  return map_stamps(stored, layout, faults, [&](std::size_t row) {
+    const char* bytes = stored.text(row).data();
+    const std::int64_t day = load<std::int32_t>(bytes + 8) - kJulianDayOf1970;
+    const Stamp stamp = stamp_of(day * kSecondsPerDay, load<std::int64_t>(bytes));
+    if (layout.form != Layout::Form::spark_int96 || stamp.nanos % 1000 != 0) return stamp;
+    // Spark counts microseconds from the first Julian day, which wrap around in its last years.
+    const Int128 ticks = Int128{stamp.whole} * values::kMicros + stamp.nanos / 1000;
+    return values::seconds_of_ticks(static_cast<std::int64_t>(ticks), microseconds);
   });
 }
 
@@ -203,10 +227,14 @@ Column nulls(std::size_t rows, const Type& type) {
 }
 
 // Files are not trusted to hold UTF-8 or JSON where they say so.
-Column checked_text(Column stored, const Type& type, std::vector<Fault>& faults) {
+Column checked_text(Column stored, const Layout& layout, std::vector<Fault>& faults) {
   stored.type = {.kind = Kind::line};
   std::vector<Fault> found;
-  Column text = convert(stored, type, found);
+  Column text = convert(stored, layout.type, found);
+  if (layout.doubt && !found.empty()) {
+    if (!layout.doubt->surveying) throw Restart();
+    layout.doubt->found |= Doubt::kNotText;
+  }
   for (Fault& fault : found) {
     fault.reason = dray::quoted(stored.text(fault.row)) + " " + fault.reason;
     fault.hint.clear();
@@ -240,13 +268,14 @@ Column refine_plain(Column stored, const Layout& layout, std::vector<Fault>& fau
       return dates(stored, layout, faults);
     case Kind::duration:
     case Kind::timestamp:
-      if (layout.ticks == type.ticks_per_second() && type.scale != 0) break;
+      if (same_width && layout.ticks == type.ticks_per_second() && type.scale != 0) break;
       [[fallthrough]];
     case Kind::time:
+      if (stored.type.is_bytes()) return checked_text(std::move(stored), layout, faults);
       return times(stored, layout, faults);
     case Kind::string:
     case Kind::json:
-      return checked_text(std::move(stored), type, faults);
+      return checked_text(std::move(stored), layout, faults);
     default:
       break;
   }
@@ -265,9 +294,35 @@ Column refine(Column stored, const Layout& layout, std::vector<Fault>& faults) {
     case Layout::Form::uuid:
       return uuids(stored, layout.type);
     case Layout::Form::int96:
-      return int96_timestamps(stored, layout.type, faults);
+    case Layout::Form::spark_int96:
+      return int96_timestamps(stored, layout, faults);
     default:
-      return refine_plain(std::move(stored), layout, faults);
+      break;
+  }
+  Column column = refine_plain(std::move(stored), layout, faults);
+  if (!layout.clock) return column;
+  return layout.type.kind == Kind::date ? corrected_dates(column, *layout.clock, faults)
+                                        : corrected_timestamps(column, layout, faults);
+}
+
+void adopt_children(Layout& layout) {
+  Schema& members = layout.type.children;
+  members.resize(layout.children.size());
+  if (layout.type.kind == Kind::list) members[0].name = "item";
+  if (layout.type.kind == Kind::map) {
+    Schema& entry = layout.children[0].type.children;
+    entry[0].name = "key";
+    entry[0].nullable = false;
+    entry[1].name = "value";
+    members[0] = {.name = "entries", .nullable = false};
+  }
+  for (std::size_t i = 0; i < members.size(); ++i) members[i].type = layout.children[i].type;
+}
+
+void check_keys(const Column& entries, std::vector<Fault>& faults) {
+  const Column& keys = entries.children[0];
+  for (std::size_t row = 0; keys.has_nulls() && row < keys.rows; ++row) {
+    if (keys.is_null(row)) faults.push_back({.row = row, .reason = "a map has a NULL key"});
   }
 }
 
@@ -277,10 +332,6 @@ void blame_lists(const Column& list, std::vector<Fault>& faults, std::size_t fir
     const auto element = static_cast<std::int32_t>(fault.row);
     fault.row = static_cast<std::size_t>(std::ranges::upper_bound(ends, element) - ends.begin());
   }
-}
-
-bool needs_nanoseconds(std::string_view int96) {
-  return load<std::int64_t>(int96.data()) % 1000 != 0;
 }
 
 }  // namespace dray::columnar

@@ -1,0 +1,154 @@
+#include "formats/columnar/formats.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+#include "dray/error.h"
+#include "dray/values.h"
+
+namespace dray {
+namespace {
+
+// The modules lie beside this library.
+const void* load_module(const std::string& file) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&load_module), &self);
+  const std::string library = self.dli_fname;
+  const std::string path = library.substr(0, library.rfind('/') + 1) + file;
+  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = handle == nullptr ? nullptr : dlsym(handle, "dray_module");
+  if (entry == nullptr) {
+    throw Error(Code::internal, "", "cannot load " + file + ": " + dlerror(),
+                "build or install dray again");
+  }
+  return reinterpret_cast<const void* (*)()>(entry)();
+}
+
+const ArrowModule& arrow_module() {
+  static const void* const loaded = load_module("libdray_arrow.so");
+  return *static_cast<const ArrowModule*>(loaded);
+}
+
+const OrcModule& orc_module() {
+  static const void* const loaded = load_module("libdray_orc.so");
+  return *static_cast<const OrcModule*>(loaded);
+}
+
+Type for_arrow(Type type) {
+  if (type.kind == Kind::line || type.kind == Kind::untyped) return {.kind = Kind::string};
+  type.zero_dates = false;
+  for (Field& child : type.children) child.type = for_arrow(child.type);
+  return type;
+}
+
+Type for_parquet(Type type) {
+  // Spark and Hive refuse a longer decimal, and DuckDB rounds it to a double.
+  if (type.kind == Kind::decimal && type.precision > 38) return {.kind = Kind::string};
+  // Readers other than Arrow see a duration as a bare count, so its unit should not vary.
+  if (type.kind == Kind::duration) type.scale = std::max<std::uint8_t>(type.scale, 6);
+  for (Field& child : type.children) child.type = for_parquet(child.type);
+  return type;
+}
+
+Type for_orc(Type type) {
+  if (type.kind == Kind::decimal && type.precision > 38) return {.kind = Kind::string};
+  if (type.kind == Kind::uint8) return {.kind = Kind::int16};
+  if (type.kind == Kind::uint16) return {.kind = Kind::int32};
+  if (type.kind == Kind::uint32) return {.kind = Kind::int64};
+  if (type.kind == Kind::uint64) return Type::decimal(20, 0);
+  for (Field& child : type.children) child.type = for_orc(child.type);
+  return type;
+}
+
+bool has_empty_record(const Type& type) {
+  return (type.kind == Kind::record && type.children.empty()) ||
+         std::ranges::any_of(type.children, has_empty_record, &Field::type);
+}
+
+void refuse_empty_records(const Schema& schema, const std::string& format) {
+  for (const Field& field : schema) {
+    if (!has_empty_record(field.type)) continue;
+    throw Error(Code::usage, "column " + dray::quoted(field.name),
+                format + " cannot hold a record without members", "leave it out with --select");
+  }
+}
+
+// A time zone that the user got wrong is not the file's fault.
+const DecodeContext& with_known_zone(const DecodeContext& context) {
+  check_spelling({.time_zone = context.options.text(kWriterZone)});
+  return context;
+}
+
+}  // namespace
+
+Format parquet_format() {
+  return {
+      .name = "parquet",
+      .summary = "Apache Parquet, compressed with snappy (the default), gzip, zstd, lz4 or none.",
+      .extensions = {"parquet"},
+      .magic = "PAR1",
+      .other_magic = "PARE",
+      .read_options = {&kPickedColumns, &kWriterZone, &kWriterCalendar},
+      .write_options = {&kTimestamps},
+      .typed = true,
+      .own_compression = true,
+      .decode =
+          [](std::shared_ptr<const Input> input, const DecodeContext& context) {
+            return arrow_module().decode_parquet(std::move(input), with_known_zone(context));
+          },
+      .stored_type = [](const Type& type) { return for_parquet(for_arrow(type)); },
+      .encode =
+          [](const EncodeContext& context) {
+            refuse_empty_records(context.schema, "Parquet");
+            return arrow_module().encode_parquet(context);
+          },
+  };
+}
+
+Format arrow_format() {
+  return {
+      .name = "arrow",
+      .summary =
+          "An Arrow IPC stream, plain (the default) or compressed with zstd or lz4; the IPC file "
+          "form (Feather) is read too.",
+      .extensions = {"arrow", "arrows"},
+      .magic = "\xFF\xFF\xFF\xFF",
+      .other_magic = "ARROW1",
+      .read_options = {&kPickedColumns},
+      .typed = true,
+      .own_compression = true,
+      .decode =
+          [](std::shared_ptr<const Input> input, const DecodeContext& context) {
+            return arrow_module().decode_ipc(std::move(input), context);
+          },
+      .stored_type = for_arrow,
+      .encode = [](const EncodeContext& context) { return arrow_module().encode_ipc(context); },
+  };
+}
+
+Format orc_format() {
+  return {
+      .name = "orc",
+      .summary =
+          "Apache ORC, compressed with snappy (the default), deflate (ORC's ZLIB), zstd, lz4 or "
+          "none.",
+      .extensions = {"orc"},
+      .magic = "ORC",
+      .read_options = {&kPickedColumns, &kWriterZone, &kWriterCalendar},
+      .typed = true,
+      .own_compression = true,
+      .decode =
+          [](std::shared_ptr<const Input> input, const DecodeContext& context) {
+            return orc_module().decode(std::move(input), with_known_zone(context));
+          },
+      .stored_type = [](const Type& type) { return for_orc(for_arrow(type)); },
+      .encode =
+          [](const EncodeContext& context) {
+            refuse_empty_records(context.schema, "ORC");
+            return orc_module().encode(context);
+          },
+  };
+}
+
+}  // namespace dray
