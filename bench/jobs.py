@@ -99,6 +99,13 @@ JOBS = (
     Job("sum", "sum by customer", "DuckDB", file_jobs.sum_by_customer, faster(1.5)),
     Job("route", "route lines into two files", "mawk", file_jobs.route, faster(2)),
     Job(
+        "verify",
+        "verify text against a table",
+        "dray reading both, in turn",
+        verify_jobs.against_table,
+        at_most(1.5),
+    ),
+    Job(
         "verify-parquet",
         "verify text against Parquet",
         "dray reading both, in turn",

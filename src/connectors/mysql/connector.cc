@@ -1,6 +1,7 @@
 #include "connectors/mysql/connector.h"
 
 #include "connectors/mysql/options.h"
+#include "connectors/mysql/read_back.h"
 #include "connectors/mysql/sink/sinks.h"
 #include "connectors/mysql/source/options.h"
 #include "connectors/mysql/source/source.h"
@@ -35,6 +36,7 @@ Connector mysql_connector() {
                               &mysql::kMethod, &mysql::kShardBy}),
       .open_source = source::open_source,
       .open_sink = mysql::open_sink,
+      .open_read_back = mysql::open_read_back,
   };
 }
 

@@ -68,7 +68,16 @@ class Comparer {
         duplicates_(keys_.empty() ? Duplicates::keep : sides.plan().duplicates),
         printer_(sides.plan().scope),
         most_excuses_(context.budget.each_sink / 4 / kBytesPerExcuse) {
-    if (keys_.empty() && options.has(kKey)) keys_.push_back(key_named(options.list(kKey)));
+    if (options.has(kKey)) {
+      ReadBackPlan::Key named = key_named(options.list(kKey));
+      if (keys_.empty()) {
+        keys_ = {std::move(named)};
+      } else {
+        notes_.emplace_back("the target's own key takes the place of --key");
+      }
+    }
+    if (!keys_.empty()) return;
+    if (const std::optional<ReadBackPlan::Key> key = sides.source_key()) keys_ = {*key};
   }
 
   Outcome run() && {

@@ -118,6 +118,16 @@ std::vector<std::size_t> Sides::positions_in(const Source& source) const {
   return positions;
 }
 
+std::optional<ReadBackPlan::Key> Sides::source_key() const {
+  ReadBackPlan::Key key;
+  for (const std::size_t column : steps_->shape().declaration().key) {
+    const auto found = std::ranges::find(plan_.columns, column, &SinkPlan::Mapping::input);
+    if (found == plan_.columns.end()) return std::nullopt;
+    key.members.push_back({static_cast<std::size_t>(found - plan_.columns.begin())});
+  }
+  return key.members.empty() ? std::nullopt : std::optional(key);
+}
+
 bool Sides::settle_spellings() {
   TypedSource& input = context_.sources.input;
   if (needs_.types) return false;

@@ -50,6 +50,9 @@ class Sides {
   const ReadBackPlan& plan() const { return plan_; }
   const Schema& schema() const { return schema_; }
 
+  // The columns that hold the source's own primary key, if it has one.
+  std::optional<ReadBackPlan::Key> source_key() const;
+
   Reading read_job(const Visitor& visitor);
   Reading read_target(const Visitor& visitor);
 

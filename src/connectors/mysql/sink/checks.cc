@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "connectors/mysql/collation.h"
 #include "connectors/mysql/sink/json_check.h"
 #include "connectors/mysql/sink/wire_rows.h"
 #include "dray/calendar.h"
@@ -21,16 +21,6 @@ namespace {
 constexpr char32_t kFirstSupplementary = 0x10000;
 constexpr unsigned char kFirstNonAscii = 0x80;
 constexpr unsigned char kFirstSupplementaryLead = 0xF0;
-
-// Removes the first character from valid UTF-8.
-char32_t take_character(std::string_view& text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  const auto length = static_cast<std::size_t>(std::max(std::countl_one(first), 1));
-  char32_t code = length == 1 ? first : first & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) code = code << 6 | (byte & 0x3F);
-  text.remove_prefix(std::min(length, text.size()));
-  return code;
-}
 
 // Only the server knows its tables, and some map two characters to one. So it is sent them all.
 Repertoire ask_repertoire(Connection& connection, const std::string& charset) {

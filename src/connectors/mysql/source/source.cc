@@ -44,9 +44,9 @@ void refuse_repeated_query(const Address& address) {
 
 class MySqlSource final : public Source {
  public:
-  MySqlSource(const Endpoint& endpoint, const SourceContext& context)
-      : layout_{Request(endpoint.options), context.settings},
-        address_(address_of(endpoint)),
+  MySqlSource(Address address, const Options& options, const SourceContext& context)
+      : layout_{Request(options), context.settings},
+        address_(std::move(address)),
         servers_(by_server(address_)),
         few_rows_(context.few_rows || context.state) {
     if (!layout_.request.query.empty()) refuse_repeated_query(address_);
@@ -170,7 +170,12 @@ class MySqlSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> open_source(const Endpoint& endpoint, const SourceContext& context) {
-  return std::make_unique<MySqlSource>(endpoint, context);
+  return open_tables(address_of(endpoint), endpoint.options, context);
+}
+
+std::unique_ptr<Source> open_tables(Address address, const Options& options,
+                                    const SourceContext& context) {
+  return std::make_unique<MySqlSource>(std::move(address), options, context);
 }
 
 }  // namespace dray::mysql::source
