@@ -302,6 +302,29 @@ def test_a_row_in_the_wrong_routed_file(dray):
     assert (moved["columns"], moved["target"]["row"]["route"]) == (["route"], "one.csv")
 
 
+@pytest.mark.parametrize("kind", ["csv", "hive", "jsonl", "parquet"])
+def test_partitions(dray, kind):
+    def job(rows, *more):
+        options = written(format=kind, partition_by="day,shop")
+        return [write_csv("day,n,shop", rows), "out/", *options, *more]
+
+    rows = [("2024/3/1", 1, "a/b"), ("2024/3/1", 2, None), ("2024/3/2", 3, "c")]
+    copied(dray, *job(rows))
+    assert differences(dray, *job(rows[:2])) == {"extra": 1}
+    assert differences(dray, *job([*rows[:2], ("2024/3/1", 3, "c")])) == {"missing": 1, "extra": 1}
+
+    # Only the partitions that an overwrite replaces are read.
+    [other] = Path("out").glob("*/shop=c/part*")
+    other.write_bytes(other.read_bytes() + b"\xff")
+    assert verify(dray, *job(rows[:2], "--mode", "overwrite"))["rows_found"] == 2
+    wrong = job([("2024/3/1", 7, "a/b"), ("2025/1/1", 8, "new")], "--mode", "overwrite")
+    assert differences(dray, *wrong) == {"missing": 2, "extra": 1}
+    assert differences(dray, *job([("2025/1/1", 8, "new")], "--mode", "overwrite")) == {
+        "missing": 1
+    }
+    copied(dray, *wrong)
+
+
 def test_appends_need_subset(dray):
     folders.write({"in.csv": PEOPLE, "more.csv": "paid,name,id\n9,Di,4\n"})
     copied(dray, "in.csv", "out/", "--mode", "append")

@@ -16,7 +16,8 @@ namespace dray {
 struct ReadBackPlan {
   // A source of some of the target's rows. It may be opened more than once.
   struct Part {
-    std::function<std::unique_ptr<Source>()> open;
+    // The filter, if any, is for SourceContext: it tells what lies beyond the `scope`.
+    std::function<std::unique_ptr<Source>(PartitionFilter*)> open;
     std::string label;  // See `placement`.
   };
   // Columns by which the target tells rows apart. A key with a NULL in it equals no other.

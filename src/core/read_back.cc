@@ -12,8 +12,10 @@ ReadBack::ReadBack(Endpoint target, Settings settings)
 std::string ReadBack::name() const { return redacted(target_.url); }
 
 ReadBackPlan ReadBack::plan(const SinkInput& input) {
-  const auto open = [source = as_source(), settings = settings_] {
-    return registry().connector_for(source.url).open_source(source, {.settings = settings});
+  const auto open = [source = as_source(), settings = settings_](PartitionFilter* filter) {
+    return registry()
+        .connector_for(source.url)
+        .open_source(source, {.settings = settings, .filter = filter});
   };
   ReadBackPlan plan{.by_position = input.positional, .parts = {{open}}};
   for (const Field& field : input.schema) {

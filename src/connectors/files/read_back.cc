@@ -50,16 +50,17 @@ class FilesReadBack final : public ReadBack {
     model_ = ModelPart::find(place_, target().options, settings());
     if (model_) model_->lead(encoding_);
     const SinkNeeds written = encoding_.needs(source_format);
-    return {.types = written.types && !has_types(), .cheap_to_redo = true};
+    // A new folder's partitions are named after typed values.
+    const bool names_by_type = encoding_.is_partitioned() && mode() != Mode::append;
+    return {.types = written.types && (!has_types() || names_by_type), .cheap_to_redo = true};
   }
 
   ReadBackPlan plan(const SinkInput& whole) override {
-    const Mode mode = mode_of(target().options, Mode::create);
-    const bool replaces_partitions = mode == Mode::overwrite && encoding_.is_partitioned();
+    const bool replaces_partitions = mode() == Mode::overwrite && encoding_.is_partitioned();
     if (model_ && !has_types()) model_->lend_partitions(encoding_, whole.schema);
     const SinkInput input = encoding_.partitioning().split(whole);
     // Added text has its columns in the order of the folder's.
-    const bool follows = model_ && !has_types() && (mode == Mode::append || replaces_partitions);
+    const bool follows = model_ && !has_types() && (mode() == Mode::append || replaces_partitions);
     SinkPlan written = follows ? model_->plan(encoding_, input) : encoding_.plan(input);
     const Format& format = encoding_.format();
     ReadBackPlan plan{.columns = std::move(written.columns),
@@ -69,7 +70,7 @@ class FilesReadBack final : public ReadBack {
       Field& field = plan.columns[at].field;
       const bool is_stored = at < encoding_.schema().size();
       field.nullable = true;
-      if (is_stored && has_types()) field.type = {.kind = Kind::untyped};
+      if (has_types()) field.type = {.kind = Kind::untyped};
       if (!is_stored && replaces_partitions) plan.scope.push_back(at);
     }
     if (!has_types()) encoder_ = encoding_.make_encoder();
@@ -97,6 +98,7 @@ class FilesReadBack final : public ReadBack {
   }
 
  private:
+  Mode mode() const { return mode_of(target().options, Mode::create); }
   bool has_types() const { return !encoding_.format().magic.empty(); }
 
   ReadBackPlan::Part part(const std::string& path, const std::string& file_name) const {
@@ -111,7 +113,9 @@ class FilesReadBack final : public ReadBack {
         !encoding_.format().own_compression) {
       options.set(std::string(kReadCompression.name), codec->name);
     }
-    return {[address = Address{&place_.system, path}, options, context] {
+    return {[address = Address{&place_.system, path}, options,
+             context](PartitionFilter* filter) mutable {
+              context.filter = filter;
               return open_file_source(address, options, context);
             },
             file_name};

@@ -9,33 +9,12 @@
 #include "connectors/mysql/server.h"
 #include "connectors/mysql/sink/checks.h"
 #include "connectors/mysql/sink/mapping.h"
+#include "connectors/mysql/sink/planner.h"
 #include "connectors/mysql/source/options.h"
 #include "connectors/mysql/source/source.h"
 
 namespace dray::mysql {
 namespace {
-
-// TEMPORARY
-constexpr Option kSlice{.name = "slice"};
-Duplicates duplicates_of(const Options& options) {
-  if (!options.has(kOnDuplicate))
-    return mode_of(options, Mode::append) == Mode::upsert ? Duplicates::last : Duplicates::reject;
-  const std::string chosen = options.choice(kOnDuplicate);
-  return chosen == "first"  ? Duplicates::first
-         : chosen == "last" ? Duplicates::last
-                            : Duplicates::reject;
-}
-using Positions = std::vector<std::size_t>;
-Positions positions_of(const Index& key, const std::vector<TableColumn>& supplied) {
-  Positions positions;
-  for (const std::string& name : key.columns) {
-    const auto found = find_column(supplied, name);
-    if (!found) return {};
-    positions.push_back(*found);
-  }
-  return positions;
-}
-// END TEMPORARY
 
 // Maps and checks the job's rows as the sink does. Shards have one definition, so the first tells.
 class TableReadBack final : public ReadBack {
@@ -48,7 +27,6 @@ class TableReadBack final : public ReadBack {
                   "the table does not exist, or the user has no privilege on it");
     }
     table_ = std::move(*table);
-    for (TableColumn& column : table_.columns) column.has_default = true;  // TEMPORARY
   }
 
   std::string name() const override { return address_.name; }
@@ -91,7 +69,7 @@ class TableReadBack final : public ReadBack {
     reading.set(std::string(source::kSnapshot.name), "none");  // Sharing one would take a lock.
     if (options.has(kSlice)) reading.set(std::string(source::kFilter.name), options.text(kSlice));
     const auto add = [&](const Address& address) {
-      const auto open = [address, reading, settings = settings()] {
+      const auto open = [address, reading, settings = settings()](PartitionFilter*) {
         return source::open_tables(address, reading, {.settings = settings});
       };
       plan.parts.push_back({open, std::to_string(plan.parts.size())});

@@ -9,7 +9,8 @@
 
 #include "dray/job_options.h"
 #include "engine/verify/listed_rejects.h"
-#include "engine/verify/printer.h"
+#include "engine/verify/prints.h"
+#include "engine/verify/row_hash.h"
 
 namespace dray::verifying {
 namespace {
@@ -66,7 +67,6 @@ class Comparer {
         subset_(options.flag(kSubset)),
         keys_(sides.plan().keys),
         duplicates_(keys_.empty() ? Duplicates::keep : sides.plan().duplicates),
-        printer_(sides.plan().scope),
         most_excuses_(context.budget.each_sink / 4 / kBytesPerExcuse) {
     if (options.has(kKey)) {
       ReadBackPlan::Key named = key_named(options.list(kKey));
@@ -123,16 +123,14 @@ class Comparer {
   // Reads the job's rows, then the target's, and notices if they are not those of the last time.
   void pass(std::size_t key, const Work& work, const std::function<void(Batch)>& take) {
     std::array<UInt128, 2> totals{};
-    std::uint64_t rows_found = 0;
     const auto visitor = [&](Side side) {
       const auto prepare = [&, side](Batch& batch) {
-        Prints prints = printer_.print(side, batch, keys_.empty() ? nullptr : &keys_[key]);
+        Prints prints = prints_of(batch, keys_.empty() ? nullptr : &keys_[key], seed_);
         UInt128 total = 0;
         for (const UInt128 hash : prints.hashes) total += hash;
         {
           const std::scoped_lock lock(mutex_);
           totals.at(static_cast<std::size_t>(side)) += total;
-          if (side == Side::target) rows_found += prints.rows.size();
         }
         batch = work(side, batch, prints);
       };
@@ -141,7 +139,6 @@ class Comparer {
     job_ = sides_.read_job(visitor(Side::job));
     if (!totals_ && job_.left_out > 0 && sides_.settle_spellings()) throw Restart();
     target_ = sides_.read_target(visitor(Side::target));
-    target_.rows = rows_found;
     changed_ = changed_ || totals_.value_or(totals) != totals;
     totals_ = totals;
   }
@@ -324,7 +321,7 @@ class Comparer {
   bool subset_;
   std::vector<ReadBackPlan::Key> keys_;
   Duplicates duplicates_;
-  Printer printer_;
+  std::uint64_t seed_ = random_seed();
   std::size_t most_excuses_;
   Excuses excuses_;
   std::vector<std::string> notes_;

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <limits>
 
+#include "dray/digest.h"
+
 // A row is a sequence of 64-bit words. Each is multiplied by a random factor of its own, and the
 // products are added in 128 bits: two sequences then collide once in 2^64. That costs one
 // multiplication a word, a column at a time. It is linear, so XXH3 scrambles each row's total;
@@ -144,6 +146,8 @@ void add_column(const Column& column, const Factors& factors, std::span<UInt128>
 }
 
 }  // namespace
+
+std::uint64_t random_seed() { return std::stoull(random_id(), nullptr, 16); }
 
 std::vector<UInt128> hash_rows(std::span<const Column> columns, std::size_t rows,
                                std::uint64_t seed) {

@@ -58,6 +58,7 @@ Sides::Sides(const Context& context, const Endpoint& target, ReadBack& back, boo
   settle_types(input.schema);
   for (const auto& [from, field] : mapping_.columns) schema_.push_back(field);
   if (plan_.placement) schema_.push_back(plan_.placement->field);
+  if (!plan_.scope.empty()) scope_.emplace(schema_, plan_.scope);
 }
 
 void Sides::plan_steps() {
@@ -71,10 +72,10 @@ void Sides::plan_steps() {
 
 std::shared_ptr<Source> Sides::open(std::size_t part) {
   if (only_part_) return only_part_;
-  const std::shared_ptr<Source> source = plan_.parts[part].open();
+  const std::shared_ptr<Source> source = plan_.parts[part].open(scope_ ? &*scope_ : nullptr);
   if (settled_ && source->schema_is_sampled()) source->settle_schema();
   target_is_files_ = !source->format().empty();
-  if (plan_.parts.size() == 1) only_part_ = source;
+  if (plan_.parts.size() == 1 && plan_.scope.empty()) only_part_ = source;
   return source;
 }
 
@@ -170,7 +171,10 @@ Reading Sides::read_job(const Visitor& visitor) {
   const auto map = [&](Parcel& parcel) {
     Parcel& own = parcel.targets.emplace_back(mapper.map(parcel.batch));
     rows += own.batch.rows();
-    if (own.batch.rows() > 0) back_.store(own.batch);
+    if (own.batch.rows() > 0) {
+      back_.store(own.batch);
+      if (scope_) scope_->add(own.batch);
+    }
     prepare(own.batch, visitor);
     const bool traced = !parcel.rejections.empty() || !own.rejections.empty();
     parcel.batch = {.origin = traced ? parcel.batch.origin : nullptr};
@@ -198,7 +202,7 @@ Reading Sides::read_target(const Visitor& visitor) {
   Reading reading;
   context_.progress.phase = Progress::Phase::reading;
   for (std::size_t part = 0; part < plan_.parts.size(); ++part) read_part(part, visitor, reading);
-  reading.rows = reading.read - reading.left_out;
+  reading.rows = reading.read - reading.left_out - reading.filtered;
   return reading;
 }
 
@@ -216,6 +220,12 @@ void Sides::read_part(std::size_t part, const Visitor& visitor, Reading& reading
   const auto work = [&](Parcel& parcel) {
     fit(parcel, order, plan_.parts[part].label);
     std::shared_ptr<const Origin> origin = parcel.batch.origin;
+    if (scope_) {
+      const RowList rows = scope_->rows_within(parcel.batch);
+      parcel.rows_filtered = parcel.batch.rows() - rows.size();
+      if (parcel.rows_filtered > 0) parcel.batch = take(parcel.batch, rows);
+      parcel.batch.origin = origin;
+    }
     prepare(parcel.batch, visitor);
     parcel.batch.origin = parcel.rejections.empty() ? nullptr : std::move(origin);
   };
@@ -228,6 +238,7 @@ void Sides::read_part(std::size_t part, const Visitor& visitor, Reading& reading
   while (std::optional<Parcel> parcel = parcels.next()) {
     progress.weight_read += parcel->weight;
     progress.rows_read = reading.read += parcel->rows_read;
+    reading.filtered += parcel->rows_filtered;
     reading.left_out += parcel->rejections.size();
     for (const auto& [reject, row] : parcel->rejections) {
       if (reading.first_left_out.size() == context_.examples) break;

@@ -11,6 +11,7 @@
 #include "dray/verdict.h"
 #include "engine/sources.h"
 #include "engine/steps/steps.h"
+#include "engine/verify/scope.h"
 
 namespace dray::verifying {
 
@@ -54,7 +55,7 @@ class Sides {
   std::optional<ReadBackPlan::Key> source_key() const;
 
   Reading read_job(const Visitor& visitor);
-  Reading read_target(const Visitor& visitor);
+  Reading read_target(const Visitor& visitor);  // After the job's, which settle the scope.
 
   // Locates rising places of the job's rows.
   std::function<Location(Place)> job_locator() const { return steps_->locator(); }
@@ -83,7 +84,8 @@ class Sides {
   ReadBackPlan plan_;
   SinkPlan mapping_;
   Schema schema_;
-  std::shared_ptr<Source> only_part_;  // Stays open, so that each reading sees the same snapshot.
+  std::optional<Scope> scope_;
+  std::shared_ptr<Source> only_part_;  // Stays open for all readings.
   bool target_is_files_ = false;
 };
 

@@ -67,13 +67,7 @@ class Planner {
     const Options& options = now_.options;
     load_.table = load_.target = session_.table();
     load_.max_packet = session_.max_packet();
-    load_.on_duplicate = now_.mode == Mode::upsert ? Duplicates::last : Duplicates::reject;
-    if (options.has(kOnDuplicate)) {
-      const std::string chosen = options.choice(kOnDuplicate);
-      load_.on_duplicate = chosen == "first"  ? Duplicates::first
-                           : chosen == "last" ? Duplicates::last
-                                              : Duplicates::reject;
-    }
+    load_.on_duplicate = duplicates_of(options);
     choice_.chunks = options.choice(kCommit) == "chunks";
     if (!choice_.chunks) return;
     load_.chunk_rows = options.count(kChunkRows);
@@ -383,6 +377,15 @@ void check_write_options(const Options& options, Mode mode) {
     refuse(kMethod, "commit=chunks is a method of its own", "leave one of them out");
   }
   if (options.count(kChunkRows) == 0) refuse(kChunkRows, "it must be more than 0", "");
+}
+
+Duplicates duplicates_of(const Options& options) {
+  if (!options.has(kOnDuplicate)) {
+    return mode_of(options, Mode::append) == Mode::upsert ? Duplicates::last : Duplicates::reject;
+  }
+  const std::string chosen = options.choice(kOnDuplicate);
+  if (chosen == "reject") return Duplicates::reject;
+  return chosen == "first" ? Duplicates::first : Duplicates::last;
 }
 
 Choice choose(const Situation& situation) { return Planner(situation).choose(); }

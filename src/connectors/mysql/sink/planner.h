@@ -33,6 +33,9 @@ struct Choice {
 // Refuses options that do not go with the mode, or with each other.
 void check_write_options(const Options& options, Mode mode);
 
+// The option on_duplicate, or the mode's default.
+Duplicates duplicates_of(const Options& options);
+
 // Chooses the method, the order of the rows and the way to settle duplicates. Writes nothing.
 Choice choose(const Situation& situation);
 
