@@ -338,3 +338,19 @@ def test_verify_compares_partition_values_and_only_the_partitions_overwritten(dr
     dray("verify", "more.csv", target, *BY_DAY, *APPEND, status=3)
     dray("verify", "more.csv", target, *BY_DAY, *APPEND, "--subset")
     dray("verify", "in.csv", target, *BY_DAY, *OVERWRITE, status=3)
+
+
+def test_an_append_to_sequence_files_goes_by_position_and_takes_their_types(dray):
+    select = ["--select", "id::int as id, name"]
+    dray("copy", "in.csv", "t", "-w", "format=sequencefile", *select)
+    dray("copy", "more.csv", "t", *APPEND, "--select", "id, name")
+    assert dray("copy", "t", "-", "-w", "format=csv").text.split()[3:] == ["3,Cy", "4,Di", "5,Ed"]
+    assert all(b"IntWritable" in part.read_bytes() for part in parts("t")[""])
+
+
+def test_a_hive_table_keeps_its_dialect_in_appending_and_reading(dray):
+    dray("copy", "in.csv", "t", *BY_DAY, "-w", "format=hive", "-w", "delimiter=A", "-w", "escape=!")
+    dray("copy", "more.csv", "t", *BY_DAY, *APPEND)
+    assert lines("t/day=wed") == ["5AEd"]
+    back = dray("copy", "t", "-", "-w", "format=csv", "-w", "header=false").text.split()
+    assert back == ["1,Ann,mon", "3,Cy,mon", "2,Bo,tue", "4,Di,tue", "5,Ed,wed"]

@@ -86,9 +86,9 @@ class Tasks : public testing::Test {
     return run_on(engine_of_tasks(dispatch), job, progress);
   }
 
-  std::string parts_in_order() const {
+  std::string parts_in_order(const std::string& folder = "out") const {
     std::string all;
-    for (const fs::path& part : std::set<fs::path>(fs::directory_iterator(path("out")), {})) {
+    for (const fs::path& part : std::set<fs::path>(fs::directory_iterator(path(folder)), {})) {
       if (part.filename().string().starts_with("part-")) all += contents(part);
     }
     return all;
@@ -120,6 +120,17 @@ TEST_F(Tasks, GiveEveryRowOnceThoughEachRunsTwice) {
   for (const fs::directory_entry& entry : fs::directory_iterator(path(""))) {
     EXPECT_FALSE(entry.path().filename().string().starts_with(".")) << entry.path();
   }
+}
+
+TEST_F(Tasks, NumberTheirPartsOnWithinEachPartition) {
+  Job partitioned = job();
+  partitioned.options.set("select", "id, upper(note) as note, id > 200 as late");
+  partitioned.to[0].options.set("partition_by", "late");
+  partitioned.to[0].options.set("file_size", "300");
+  const Summary summary = run_tasks(partitioned, 2);
+  ASSERT_EQ(summary.status, Summary::Status::done) << (summary.error ? summary.error->what() : "");
+  EXPECT_EQ(parts_in_order("out/late=false") + parts_in_order("out/late=true"), expected());
+  EXPECT_TRUE(fs::exists(path("out/late=true/part-00000.jsonl")));
 }
 
 TEST_F(Tasks, FailTheJobOnARejectedRow) {

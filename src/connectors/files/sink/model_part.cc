@@ -66,7 +66,7 @@ void ModelPart::check_partitions(Partitioning& partitioning) const {
   if (held.empty()) refuse("lies in no partition folder", "drop -w partition_by");
   refuse(fmt::format("lies in partition folders by {}, and the new rows would not",
                      fmt::join(held, ", ")),
-         fmt::format("give -w partition_by={}, name one partition", fmt::join(held, ",")));
+         fmt::format("give -w partition_by={} or name one partition", fmt::join(held, ",")));
 }
 
 SinkPlan ModelPart::plan(Encoding& encoding, const SinkInput& input) const {
@@ -75,7 +75,11 @@ SinkPlan ModelPart::plan(Encoding& encoding, const SinkInput& input) const {
   check_storage(encoding);
   if (has_types()) {
     const Schema held = read_columns(encoding, false);
-    return held.empty() ? encoding.plan(input) : encoding.plan(match(held, input));
+    if (held.empty()) return encoding.plan(input);
+    if (!format_->fixed_names) return encoding.plan(match(held, input));
+    // Such a file's schema may have a column that it does not store.
+    if (held.size() != input.schema.size()) return encoding.plan(input);
+    return encoding.plan(match(held, {.schema = input.schema, .positional = true}));
   }
   if (file_.layout) return plan_recorded(encoding, input, *file_.layout);
   // Other text has one column, or names its fields in each record.

@@ -29,9 +29,11 @@ RunRecord record_of(const Target& target, const RunEntry& entry) {
 }
 
 Error after_decision(const Error& error) {
-  return {Code::partial, error.where(), error.problem() + "; new rows may show already",
-          (error.hint().empty() ? "" : error.hint() + ", then ") +
-              "run the same command again to finish the job"};
+  Error partial(Code::partial, error.where(), error.problem() + "; new rows may show already",
+                (error.hint().empty() ? "" : error.hint() + ", then ") +
+                    "run the same command again to finish the job");
+  partial.set_transient(error.transient());
+  return partial;
 }
 
 }  // namespace
@@ -120,7 +122,12 @@ void Publisher::publish() {
     complete(entry);
   } catch (const Error& error) {
     // A network file system may report a failure for a rename that it did.
-    if (was_renamed_into_place(target_, entry)) entry.step = Step::published;
+    try {
+      if (was_renamed_into_place(target_, entry)) entry.step = Step::published;
+    } catch (const Error&) {
+      own_ = nullptr;  // There is no telling, so nothing is taken back. The journal settles it.
+      throw after_decision(error);
+    }
     if (!entry.is_decided()) throw;
     throw after_decision(error);
   }

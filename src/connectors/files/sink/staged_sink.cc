@@ -35,7 +35,8 @@ class StagedSink final : public Sink {
   Mode mode() const override { return mode_; }
 
   std::vector<RunRecord> lock() override {
-    if (!publisher_) publisher_.emplace(target_, encoding_.settings().lock_timeout);
+    publisher_.reset();  // An earlier try may have lost the lock.
+    publisher_.emplace(target_, encoding_.settings().lock_timeout);
     std::vector<RunRecord> records = publisher_->records();
     if (target_.is_folder && !records.empty() && !has_rows()) {
       for (RunRecord& run : records) {
@@ -68,11 +69,7 @@ class StagedSink final : public Sink {
     const bool moves = exists && target_.is_folder && (joins() || target_.stages_inside);
     plan.method += moves ? ", written aside and moved into the folder"
                          : ", written aside and renamed into place";
-    plan.guarantee = moves ? fmt::format(
-                                 "{} one by one, each whole; running the job again after a crash "
-                                 "finishes it",
-                                 replaces_partitions() ? "partitions are replaced" : "files show")
-                           : "the target shows the old contents or the new";
+    plan.guarantee = guarantee(exists, moves);
     return plan;
   }
 
@@ -144,6 +141,19 @@ class StagedSink final : public Sink {
   // Whether an existing folder's files stay, or some of them.
   bool joins() const {
     return target_.is_folder && (mode_ == Mode::append || replaces_partitions());
+  }
+
+  std::string guarantee(bool exists, bool moves) const {
+    const std::string rerun = "; running the job again after a crash finishes it";
+    if (moves && replaces_partitions())
+      return "partitions are replaced one by one, each whole" + rerun;
+    if (moves) return "files show one by one, each whole" + rerun;
+    if (exists && target_.is_folder && !is_local(target_.path)) {
+      return "the folder shows the old contents or the new, and is missing for a moment in "
+             "between" +
+             rerun;
+    }
+    return "the target shows the old contents or the new";
   }
 
   bool has_rows() const {

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "connectors/files/globs.h"
@@ -27,6 +28,17 @@ void check_success(Walk& walk, const SourceFile& file) {
   if (!file.is_stream() && walk.has_success(parent_of(file.path))) return;
   throw Error(Code::io, file.name, "its folder has no _SUCCESS, so it may be unfinished",
               "wait for the job that writes it, or drop -r require_success");
+}
+
+void check_folder(FileSystem& system, std::span<const SourceFile> files) {
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const SourceFile& file : files) paths.push_back(file.path);
+  const std::vector<std::optional<FileInfo>> found = system.infos(paths);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::optional<FileInfo>& now = found[i];
+    if (!now || !now->is_same_version(files[i].info)) refuse_as_changed(files[i], now);
+  }
 }
 
 // Returns whether to go on.
@@ -169,12 +181,14 @@ Listing list_files(const Address& address, PartitionFilter* filter, bool require
 
 void check_unchanged(FileSystem& system, const std::vector<SourceFile>& files) {
   if (files.empty() || files.front().is_stream()) return;  // A stream is read alone.
-  std::vector<std::string> paths;
-  for (const SourceFile& file : files) paths.push_back(file.path);
-  const std::vector<std::optional<FileInfo>> now = system.infos(paths);
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    if (!now[i] || !now[i]->is_same_version(files[i].info)) refuse_as_changed(files[i], now[i]);
+  std::vector<std::span<const SourceFile>> folders;
+  for (auto first = files.begin(); first != files.end();) {
+    const std::string folder = parent_of(first->path);
+    const auto is_inside = [&](const SourceFile& file) { return parent_of(file.path) == folder; };
+    const auto end = std::find_if_not(first, files.end(), is_inside);
+    folders.emplace_back(std::exchange(first, end), end);
   }
+  side_by_side(folders.size(), [&](std::size_t i) { check_folder(system, folders[i]); });
 }
 
 void refuse_as_changed(const SourceFile& file, const std::optional<FileInfo>& now) {

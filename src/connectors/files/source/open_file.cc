@@ -18,9 +18,10 @@ const Format* likely_format(const Input& input, const Options& options) {
   return nullptr;
 }
 
-const Format& format_of(const Input& input, const Naming& naming, const FileOpener& opener) {
+const Format& format_of(const Input& input, const SourceFile& file, const FileOpener& opener) {
   if (opener.options.has(kReadFormat)) return registry().format(opener.options.text(kReadFormat));
-  if (const Format* evident = evident_format(input, naming)) return *evident;
+  if (const Format* evident = evident_format(input, naming_of(file.name))) return *evident;
+  if (file.layout) return registry().format(file.layout->format);
   const Format* leading = opener.leading_format;
   if (const Format* likely = leading == nullptr ? likely_format(input, opener.options) : nullptr) {
     return *likely;
@@ -79,7 +80,7 @@ std::shared_ptr<OpenFile> FileOpener::open(const SourceFile& file,
                                            std::shared_ptr<const Input> input) const {
   if (!input) input = open_input(*system, file, options, settings);
   const Naming naming = naming_of(file.name);
-  const Format& format = format_of(*input, naming, *this);
+  const Format& format = format_of(*input, file, *this);
   const bool follows = &format == leading_format;
   if (!follows && (!file.is_empty() || naming.format != nullptr)) check_options(options, format);
   auto opened = std::make_shared<OpenFile>(file, &format, input);
