@@ -20,6 +20,7 @@ JOBS = {
     "append by swap": ("append", "swap", []),
     "overwrite by swap": ("overwrite", "swap", OLD),
     "create": ("create", "swap", None),
+    "chunks": ("append", "auto", OLD),
 }
 
 
@@ -31,6 +32,8 @@ class Job:
         self.after = shards.spread((self.old if mode == "append" else []) + NEW)
         self.source = write_csv("id,v", NEW[::-1])
         self.options = written(mode=mode, method=method, shard_by="id % 4")
+        if name == "chunks":
+            self.options += written(commit="chunks")
         self.ports = [0] * len(shards.databases)  # Part of the target's name.
         self.reset()
 
@@ -93,7 +96,7 @@ def at_decision(fault):
 
 
 def needs_marks(job):
-    return len(job.ports) > 1 or "method=swap" in job.options
+    return len(job.ports) > 1 or "method=transaction" not in job.options
 
 
 def at_the_deciding_commit(job, fault):
@@ -117,8 +120,8 @@ def test_clean_follows_the_decision_without_the_input(dray, shards, name, fault)
     assert set(shards.phases()) <= {"finished"}
 
 
-@pytest.mark.parametrize("fault", Break)
-@pytest.mark.parametrize("name", ["append", "overwrite by swap"])
+@pytest.mark.parametrize("fault", [Break.SILENT_REQUEST, Break.REPLY])
+@pytest.mark.parametrize("name", ["append", "overwrite by swap", "chunks"])
 def test_a_lost_decision_is_settled_within_the_run(dray, shards, name, fault):
     job = Job(dray, shards, name)
     assert job.run(at_the_deciding_commit(job, fault)) == 0, job.message

@@ -46,6 +46,7 @@ void show_rows(TableSink& shard, const std::string& instance) {
   Session& session = shard.session();
   const std::optional<Ledger::Entry> entry = shard.ledger().entry_of_run(instance);
   if (entry && entry->run.phase != Phase::staging) return;
+  if (entry && !entry->chunks.empty()) return shard.ledger().record_published(*entry);
   if (!entry || !entry->staged) {
     throw Error(Code::conflict, session.name(), "this shard's prepared transaction is gone",
                 "load it by itself, after deleting its row number 0 in _dray_runs");
@@ -103,10 +104,10 @@ void Decision::settle() {
 }
 
 void Decision::begin(const RunRecord& run) {
-  instance_ = run.instance;
+  run_ = run;
   undecided_ = true;
   marked_ = set_.servers.size() > 1 || std::ranges::any_of(set_.shards, [](const auto& shard) {
-              return shard->choice().swaps;
+              return !joins_transaction(*shard);
             });
   set_.on_each_shard([&](TableSink& shard, std::size_t /*position*/) {
     // Now, since making the table would commit the server's transaction.
@@ -121,7 +122,7 @@ void Decision::open_transaction(ShardServer& server) {
   if (server.number == 0 || !server.branch.empty()) return;
   // Else MySQL allows it no temporary table. Older servers and MariaDB lack the variable.
   connection.error_of("SET xa_detach_on_prepare = OFF");
-  server.branch = branch_of(instance_, server);
+  server.branch = branch_of(run_.instance, server);
   connection.execute("XA START " + server.branch);
 }
 
@@ -136,7 +137,7 @@ void Decision::publish() {
     server.link->connection().execute("XA PREPARE " + server.branch);
   });
   decide();
-  if (marked_) roll_forward(instance_);
+  if (marked_) roll_forward(run_.instance);
 }
 
 void Decision::decide() {
@@ -187,16 +188,16 @@ void Decision::abort() {
     if (!server.branch.empty()) {
       try {
         server.link->connection().error_of("XA END " + server.branch);  // It may have ended.
-        end_branch(server, instance_, "ROLLBACK");
+        end_branch(server, run_.instance, "ROLLBACK");
       } catch (const ServerError&) {
         server.link->reconnect();
-        end_branch(server, instance_, "ROLLBACK");
+        end_branch(server, run_.instance, "ROLLBACK");
       }
     }
     server.link->reset();
     for (TableSink* shard : server.shards) {
       const std::optional<Ledger::Mark> mark = shard->ledger().mark();
-      if (mark && mark->entry.run.instance == instance_) shard->ledger().remove_mark();
+      if (mark && mark->entry.run.instance == run_.instance) shard->ledger().remove_mark();
       shard->abort();
     }
   });

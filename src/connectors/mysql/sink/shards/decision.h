@@ -14,7 +14,8 @@ namespace dray::mysql {
 // 3. That transaction commits, and with it the first shard's mark: the decision.
 // 4. The other transactions commit, the staging tables are swapped in, and the marks go.
 //
-// Shards that are all in the first server's transaction need only its COMMIT.
+// Shards that are all in the first server's transaction need only its COMMIT. Where chunks
+// were committed, the decision says only that none is missing.
 class Decision {
  public:
   explicit Decision(ShardSet& set) : set_(set) {}
@@ -38,7 +39,7 @@ class Decision {
   void remove_marks();
 
   ShardSet& set_;
-  std::string instance_;
+  RunRecord run_;
   bool marked_ = false;
   bool undecided_ = false;
 };

@@ -24,9 +24,11 @@ bool in_one_order(const std::vector<SinkPlan>& plans) {
 // What one shard has learned holds for all: they would else restart the job one by one.
 void share_lessons(const ShardSet& set) {
   bool quick_failed = false;
+  bool rows_left_slice = false;
   std::string swap_obstacle;
   for (const auto& shard : set.shards) {
     quick_failed = quick_failed || shard->lessons().quick_failed;
+    rows_left_slice = rows_left_slice || shard->lessons().rows_left_slice;
     if (swap_obstacle.empty()) swap_obstacle = shard->lessons().swap_obstacle;
   }
   const auto is_surveyed = [](const auto& shard) {
@@ -37,6 +39,7 @@ void share_lessons(const ShardSet& set) {
   for (const auto& shard : set.shards) {
     Lessons& lessons = shard->lessons();
     lessons.quick_failed = quick_failed;
+    lessons.rows_left_slice = rows_left_slice;
     lessons.swap_obstacle = swap_obstacle;
     lessons.always_survey = true;
     if (!all_surveyed) lessons.losers.reset();
@@ -84,6 +87,11 @@ std::vector<SinkPlan> ShardPlan::plan_each(const SinkInput& input) {
   std::vector<SinkPlan> plans(set_.shards.size());
   set_.on_each_shard([&](TableSink& shard, std::size_t at) {
     plans[at] = shard.plan(share);
+    if (shard.session().kind() == ServerKind::other && joins_transaction(shard) &&
+        shard.columns().empty()) {
+      throw Error(Code::server, shard.name(),
+                  "on this server, dray cannot create shards all or none", "create them first");
+    }
     if (!shard.has_ledger() && set_.servers.size() > 1) {
       throw Error(Code::server, shard.name(), "shards on several servers need the table _dray_runs",
                   "grant SELECT, INSERT, UPDATE, DELETE and CREATE on it");
@@ -159,7 +167,7 @@ void ShardPlan::describe(const std::vector<SinkPlan>& plans) {
     parts.push_back(fmt::format("{}: {}", counted(shards, "shard"), method));
   plan_.method =
       fmt::format("{}; on {}", fmt::join(parts, "; "), counted(set_.servers.size(), "server"));
-  if (plans[0].guarantee == kOldOrNew || set_.shards[0]->choice().swaps) {
+  if (!set_.shards[0]->choice().chunks) {
     plan_.guarantee =
         "each shard shows its old contents or the new; all are staged before one decision "
         "publishes them, though not at the same instant";

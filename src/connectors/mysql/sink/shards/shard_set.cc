@@ -11,6 +11,7 @@ ShardSet::ShardSet(const Address& address, const Options& options, Settings sett
     : name(address.name), shards(address.shards.size()) {
   const std::vector<std::vector<std::size_t>> positions = by_server(address);
   settings.memory /= positions.size();
+  const auto rate = std::make_shared<RateLimit>(options);
   while (servers.size() < positions.size()) servers.push_back({.number = servers.size()});
   on_each_server([&](ShardServer& server) {
     const std::vector<std::size_t>& own = positions[server.number];
@@ -20,8 +21,9 @@ ShardSet::ShardSet(const Address& address, const Options& options, Settings sett
         own.size() == 1 ? first.name() : first.name() + " or a shard beside it";
     server.link = std::make_shared<Link>(first.login, where, settings.lock_timeout);
     for (const std::size_t position : own) {
-      shards[position] = std::make_unique<TableSink>(Session(address.shards[position], server.link),
-                                                     options, settings, TableSink::Role::shard);
+      shards[position] =
+          std::make_unique<TableSink>(Session(address.shards[position], server.link), options,
+                                      settings, TableSink::Role::shard, rate);
       server.shards.push_back(shards[position].get());
     }
   });

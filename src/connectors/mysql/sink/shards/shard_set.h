@@ -20,6 +20,11 @@ struct ShardServer {
   std::string branch;              // The id of the XA transaction that the link has begun, if any.
 };
 
+// Whether the shard's rows wait in its server's transaction.
+inline bool joins_transaction(const TableSink& shard) {
+  return !shard.choice().swaps && !shard.choice().chunks;
+}
+
 struct ShardSet {
   ShardSet(const Address& address, const Options& options, Settings settings);
 

@@ -37,7 +37,10 @@ std::vector<RunRecord> united(const std::vector<std::vector<RunRecord>>& of_shar
 class ShardedSink final : public Sink {
  public:
   ShardedSink(const Address& address, const Options& options, const Settings& settings)
-      : shard_by_(options.text(kShardBy)), set_(address, options, settings), decision_(set_) {}
+      : shard_by_(options.text(kShardBy)),
+        in_chunks_(options.choice(kCommit) == "chunks"),
+        set_(address, options, settings),
+        decision_(set_) {}
 
   std::string name() const override { return set_.name; }
   Mode mode() const override { return first().mode(); }
@@ -57,7 +60,7 @@ class ShardedSink final : public Sink {
     // Only a missing table needs types.
     const auto missing = std::ranges::find(needs, true, &SinkNeeds::types);
     const auto present = std::ranges::find(needs, false, &SinkNeeds::types);
-    if (missing != needs.end() && present != needs.end()) {
+    if (missing != needs.end() && present != needs.end() && !chunks_were_creating_shards()) {
       const auto name = [&](auto at) {
         return set_.shards[static_cast<std::size_t>(at - needs.begin())]->name();
       };
@@ -65,7 +68,7 @@ class ShardedSink final : public Sink {
                   "this shard does not exist, but " + name(present) + " does",
                   "check the URL, or create it with the same definition");
     }
-    return needs[0];
+    return missing == needs.end() ? needs[0] : *missing;
   }
 
   SinkPlan plan(const SinkInput& input) override {
@@ -105,6 +108,10 @@ class ShardedSink final : public Sink {
     return std::ranges::any_of(set_.shards, &TableSink::is_partly_visible);
   }
 
+  void give_up() override {
+    set_.on_each_shard([](TableSink& shard, std::size_t /*position*/) { shard.give_up(); });
+  }
+
   bool holds_data() override { return held_data_; }
 
   std::vector<RunRecord> unfinished() override {
@@ -128,9 +135,17 @@ class ShardedSink final : public Sink {
   std::string state() const override { return first().state(); }
 
  private:
+  // They create each shard in its turn.
+  bool chunks_were_creating_shards() const {
+    return in_chunks_ && std::ranges::all_of(set_.shards, [](const auto& shard) {
+             return shard->ledger().has_interrupted() || !shard->holds_data();
+           });
+  }
+
   TableSink& first() const { return *set_.shards[0]; }
 
   std::string shard_by_;
+  bool in_chunks_;
   ShardSet set_;
   Decision decision_;
 

@@ -56,7 +56,7 @@ class Lane {
   void take_next_turn() {
     if (writer_) end_turn();
     TableSink& shard = *server_.shards[next_turn_++];
-    if (!shard.choice().swaps && !is_survey(shard)) decision_.open_transaction(server_);
+    if (joins_transaction(shard) && !is_survey(shard)) decision_.open_transaction(server_);
     shard.begin(run_);
     writer_ = shard.open(attempt_);
   }
@@ -68,7 +68,10 @@ class Lane {
     try {
       const Receipt receipt = writer->finish();
       shard.prepare({receipt});
-      if (!shard.choice().swaps && shard.has_ledger()) {
+      if (shard.choice().chunks) {
+        shard.ledger().update(RunRecord::Phase::staging, receipt.rows_written);
+        shard.session().connection().execute("SET autocommit = 1");  // Commits.
+      } else if (joins_transaction(shard) && shard.has_ledger()) {
         shard.ledger().update(RunRecord::Phase::published, receipt.rows_written);
       }
       total_.rows_written += receipt.rows_written;
