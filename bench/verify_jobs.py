@@ -14,7 +14,7 @@ from bench.workbench import Workbench
 def sides(
     bench: Workbench, inputs: Inputs, target: str | Path, server: int | None = None
 ) -> tuple[Side, Side]:
-    """The own read is two copies to /dev/null, in turn: Arrow's format takes batches as they are."""
+    """The own read is two copies to /dev/null in turn, as Arrow: that takes batches as they are."""
     source = inputs.whole()
     options = inputs.shape.dray_options()
     verify: Command = [bench.dray, "verify", source, target, *options]
@@ -35,7 +35,8 @@ def sides(
 
 def against_table(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
     server, shape = bench.mysql, inputs.shape
-    server.sql(f"drop table if exists t; {create('t', shape)}")
+    name = server.database
+    server.sql(f"drop database {name}; create database {name}; use {name}; {create('t', shape)}")
     subprocess.run(load_data(server, shape, inputs.whole()), check=True)
     settle(server)
     return sides(bench, inputs, f"{server.url}/t", server.pid)

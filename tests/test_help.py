@@ -25,7 +25,7 @@ def test_every_name_in_the_overview_has_help(dray):
 
 
 def test_help_gives_types_choices_and_defaults(dray):
-    assert "mode=create|append|overwrite" in dray("help", "mysql").text
+    assert "mode=create|append|upsert|overwrite" in dray("help", "mysql").text
     assert re.search(r"--lock-timeout TIME\s.*?Default:\s+`60s`", dray("help", "job").text, re.S)
     assert "delimiter=" in dray("help", "CSV").text
     assert dray("copy", "a.csv", "--help").text == dray("help", "copy").text
@@ -52,7 +52,7 @@ def complete_in_bash(dray, line):
         ("dray completion ", ["bash", "fish", "zsh"]),
         ("dray copy a b --gr", ["--group-by"]),
         ("dray status a --gr", []),
-        ("dray copy a b --mode ", ["append", "create", "overwrite"]),
+        ("dray copy a b --mode ", ["append", "create", "overwrite", "upsert"]),
         ("dray copy a b --mode=o", ["overwrite"]),
         ("dray copy a b -r deli", ["delimiter="]),
         ("dray copy a b -r line_e", []),

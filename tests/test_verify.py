@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from pyarrow import orc
 from support import folders, tables
 from support.loads import write_csv, written
 from support.verdicts import copied, counts, differences, verify
 
-FORMATS = ["csv", "tsv", "jsonl", "parquet", "arrow"]
+FORMATS = ["csv", "tsv", "jsonl", "parquet", "arrow", "orc"]
 PEOPLE = "id,name,paid\n1,Ann,1.50\n2,Bo,2.25\n3,Cy,\n"
 
 
@@ -31,7 +32,8 @@ def save(rows, path):
         Path(path).write_text("".join(delimiter.join(row) + "\n" for row in [names, *text]))
     else:
         schema = pa.schema(zip(names, [pa.int64(), pa.string(), pa.string()], strict=True))
-        tables.write(pa.Table.from_pylist(records, schema), path, batch_rows=700)
+        table = pa.Table.from_pylist(records, schema)
+        orc.write_table(table, path) if suffix == ".orc" else tables.write(table, path, 700)
     return path
 
 
@@ -53,7 +55,9 @@ def test_every_type(dray, target):
         samples = [each for each in samples if each[0] not in (pa.float32(), pa.float64())]
         samples = [each for each in samples if each[0] != pa.binary()]
     tables.write(tables.table_of(samples, 60), "in.arrow")
-    copied(dray, "in.arrow", f"out.{target}")
+    # ORC refuses some moments just before 1970.
+    tolerance = ["--rejects", "bad.jsonl", "--max-rejects", 30] if target == "orc" else []
+    copied(dray, "in.arrow", f"out.{target}", *tolerance)
 
 
 def test_every_type_in_hive(dray):

@@ -93,7 +93,7 @@ def test_one_damaged_row(dray, mysql, key, damage):
         ("decimal(5,2)", "1.5", "1.50", True),
         ("varchar(9)", "1.5", "1.50", False),
         ("int", "007", "7", True),
-        ("double", "-0.0", "0", False),
+        pytest.param("double", "-0.0", "0", False, marks=pytest.mark.mysql_only),
         ("datetime", "2024-03-01T12:00", "2024-03-01 12:00:00", True),
         ("date", "0000-00-00", "0000-00-00", True),
         ("date", "2019-00-05", "2019-00-05", True),
@@ -114,10 +114,19 @@ def test_values_compare_as_the_table_holds_them(dray, mysql, column, text, held,
     assert verify(dray, source, mysql.url())["equal"] is equal
 
 
+@pytest.mark.mariadb_only
+@pytest.mark.parametrize("column", ["float", "double"])
+def test_mariadb_cannot_hold_minus_zero(dray, mysql, column):
+    mysql.sql(f"create table t (v {column})")
+    job = [write_csv("v", [("0.0",), ("-0.0",)]), mysql.url()]
+    assert "would lose its sign" in dray("copy", *job, status=1).stderr
+    copied(dray, *job, "--select", "v + 0.0 as v")
+
+
 def test_only_the_jobs_columns_count(dray, mysql):
     mysql.sql(
-        "create table t (id int auto_increment primary key, a int not null, b int, g int as (a + 1),"
-        " seen timestamp default current_timestamp)"
+        "create table t (id int auto_increment primary key, a int not null, b int,"
+        " g int as (a + 1), seen timestamp default current_timestamp)"
     )
     source = write_csv("b,a,g", [(1, 2, None), (1, 2, None)])
     assert copied(dray, source, mysql.url())["columns"] == ["b", "a"]
@@ -155,7 +164,13 @@ def test_the_right_duplicate_must_have_won(dray, mysql, rule, other):
 
 @pytest.mark.parametrize("rule", ["first", "last"])
 @pytest.mark.parametrize(
-    "collation", ["utf8mb4_0900_ai_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "latin1_swedish_ci"]
+    "collation",
+    [
+        pytest.param("utf8mb4_0900_ai_ci", marks=pytest.mark.mysql_only),
+        "utf8mb4_unicode_ci",
+        "utf8mb4_bin",
+        "latin1_swedish_ci",
+    ],
 )
 def test_duplicates_under_collations_and_several_keys(dray, mysql, rule, collation):
     mysql.sql(

@@ -66,7 +66,7 @@ std::string row_text(const Comparison& target, const Difference& difference) {
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (std::ranges::count(target.key, at) == 0) columns.push_back(at);
   }
-  const std::string row = columns_text(columns, named);
+  std::string row = columns_text(columns, named);
   if (difference.job.copies + difference.target.copies == 1) return row;
   return fmt::format("{} ({} in the job, {} in the target)", row, difference.job.copies,
                      difference.target.copies);

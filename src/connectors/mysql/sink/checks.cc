@@ -112,6 +112,15 @@ class ColumnCheck {
     }
   }
 
+  void minus_zeros() {
+    for (std::size_t row = 0; row < values_.rows; ++row) {
+      const double value = values_.type.kind == Kind::float32 ? values_.value<float>(row)
+                                                              : values_.value<double>(row);
+      if (value != 0 || !std::signbit(value)) continue;
+      refuse(row, "would lose its sign in MariaDB", "add 0.0 to it with --select");
+    }
+  }
+
   void characters(const Repertoire& repertoire) {
     if (highest_byte(values_) < repertoire.safe_below) return;
     each_text([&](std::size_t row, std::string_view text) {
@@ -318,7 +327,9 @@ class ColumnCheck {
 }  // namespace
 
 Checks::Checks(Connection& connection, std::vector<TableColumn> columns, std::size_t max_packet)
-    : columns_(std::move(columns)), max_packet_(max_packet) {
+    : columns_(std::move(columns)),
+      max_packet_(max_packet),
+      drops_minus_zero_(connection.kind() == ServerKind::mariadb) {
   for (const TableColumn& column : columns_) {
     const std::string charset = column.charset();
     const bool complete = charset.empty() || charset == "utf8mb4" || charset == "binary";
@@ -333,6 +344,7 @@ void Checks::check(const Batch& batch, std::vector<Fault>& faults) const {
   for (std::size_t at = 0; at < columns_.size(); ++at) {
     ColumnCheck check(columns_[at], batch.columns[at], at, faults);
     check.run();
+    if (drops_minus_zero_ && columns_[at].family == Family::floating) check.minus_zeros();
     const auto repertoire = repertoires_.find(columns_[at].charset());
     if (repertoire != repertoires_.end()) check.characters(repertoire->second);
   }

@@ -33,6 +33,7 @@ class Checks {
 
   std::vector<TableColumn> columns_;
   std::size_t max_packet_;
+  bool drops_minus_zero_;
   std::map<std::string, Repertoire> repertoires_;  // Of the character sets that lack something.
 };
 
