@@ -69,7 +69,9 @@ def mydumper() -> Command:
         return [found]
     root = tools("MYDUMPER_TOOLS")
     libraries = f"{root}/lib/x86_64-linux-gnu:{root}/usr/lib/x86_64-linux-gnu"
-    return ["/usr/bin/env", f"LD_LIBRARY_PATH={libraries}", root / "usr/bin/mydumper"]
+    # The client library is unpacked only if the machine lacks it.
+    plugins = [f"MARIADB_PLUGIN_DIR={path}" for path in root.glob("usr/lib/*/libmariadb3/plugin")]
+    return ["/usr/bin/env", f"LD_LIBRARY_PATH={libraries}", *plugins, root / "usr/bin/mydumper"]
 
 
 def dump_as_csv(folder: Path, path: Path) -> None:

@@ -97,6 +97,12 @@ def test_ranges_are_balanced_and_hold_every_row_once(dray, mysql, kind):
     assert max(counts) <= 3000 // 2
 
 
+def test_even_keys_are_cut_without_counting_their_rows(dray, mysql):
+    fill(mysql, "id int primary key, v text", "n * 7, 'v'", 30000)
+    result = dray("copy", mysql.url(), "t.csv", "--verbose", "--split-size", "4KiB")
+    assert result.stderr.count("OFFSET") <= 5 < 10 < len(ranges_in(result))
+
+
 @pytest.mark.parametrize(
     "values", ["if(n % 5 = 0, null, n div 3)", "null", "if(n < 9, n, null)", "7"]
 )

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from support.reads import database_url, read
+from support.loads import written
+from support.reads import database_url, read, read_options
 
 NINES = "9" * 35 + "." + "9" * 30
 POLYGON = "st_geomfromtext('polygon((0 0, 1 0, 1 1, 0 0))')"
@@ -108,13 +109,14 @@ def test_table_to_new_table(dray, mysql, zones, types):
     assert columns_of(mysql, "copy") == columns_of(mysql, "t")
 
 
-@pytest.mark.parametrize("extension", ["csv", "tsv", "jsonl", "parquet", "arrow"])
-def test_through_a_file_and_back(dray, mysql, zones, extension):
+@pytest.mark.parametrize("name", ["csv", "tsv", "hive", "jsonl", "parquet", "arrow"])
+def test_through_a_file_and_back(dray, mysql, zones, name):
     is_binary = re.compile("binary|blob|point|geometry").search
-    create(mysql, {k: v for k, v in TYPES.items() if extension != "jsonl" or not is_binary(k)})
+    create(mysql, {k: v for k, v in TYPES.items() if name != "jsonl" or not is_binary(k)})
     mysql.sql("create table back like t")
-    dray("copy", mysql.url(), f"t.{extension}")
-    dray("copy", f"t.{extension}", mysql.url("back"))
+    options = {"format": name} | ({"escape": "\\"} if name == "hive" else {})
+    dray("copy", mysql.url(), "t.out", *written(**options))
+    dray("copy", "t.out", mysql.url("back"), *read_options(**options))
     assert exactly(mysql, "back") == exactly(mysql, "t")
 
 
@@ -175,12 +177,22 @@ def test_computed_values(dray, mysql):
     mysql.sql("create table t (n tinyint, d decimal(4,2), b bit(9), at date)")
     mysql.sql("insert into t values (127, 99.99, 257, '2020-01-01'), (127, 99.99, 49, null)")
     query = (
-        "select sum(n) a, sum(d) b, avg(d) c, max(n) * 2 d, null e, max(b) f, min(at) g,"
+        "select sum(n) a, sum(d) b, avg(d) c, max(n) * 2 d, null e, max(b) + 0 f, min(at) g,"
         " 1 / 3 h, 1e0 / 4 i, from_unixtime(0.5) j from t"
     )
     assert read(dray, database_url(mysql), query=query) == [
         (254, 199.98, 99.99, 254, None, 257, "2020-01-01", 0.3333, 0.25, "1970-01-01 00:00:00.5")
     ]
+
+
+def test_computed_bits(dray, mysql):
+    mysql.sql("create table t as select b'110001' + 0 b")
+    mysql.sql("alter table t modify b bit(9)")
+    mysql.sql("create view w as select b, coalesce(b) c from t")
+    assert read(dray, mysql.url("w")) == [(49, 49)]
+    for query in ("select coalesce(b) c from t", "select c from w"):
+        result = dray("copy", database_url(mysql), "-", "-r", f"query={query}", status=2)
+        assert "'c' is a BIT that no table holds" in result.stderr
 
 
 @pytest.mark.parametrize("extension", ["parquet", "arrow"])
@@ -290,7 +302,7 @@ def test_shards_may_repeat_keys_and_differ_in_lengths(dray, mysql):
 
 
 def test_labels_that_the_catalog_cannot_show(dray, mysql):
-    mysql.sql("create table t (e enum('😀', '😎') charset utf8mb4)")
+    mysql.sql("create table t (e enum('a', '😎') charset utf8mb4)")
     mysql.sql("insert into t values ('😎')")
     dray("copy", mysql.url(), mysql.url("copy"))
     assert mysql.rows("copy") == [("😎",)]

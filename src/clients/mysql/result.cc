@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <mysql.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <new>
 #include <span>
 #include <thread>
+#include <utility>
 
 namespace dray::mysql {
 namespace {
@@ -64,12 +66,27 @@ std::vector<ResultField> fields_of(std::span<const MYSQL_FIELD> described) {
     const auto scale = static_cast<int>(field.decimals);
     const int sign_and_point = (is_unsigned ? 0 : 1) + (scale > 0 ? 1 : 0);
     fields.push_back({.name = {field.name, field.name_length},
+                      .database = {field.db, field.db_length},
+                      .table = {field.org_table, field.org_table_length},
                       .form = form_of(field),
                       .is_unsigned = is_unsigned,
                       .precision = static_cast<int>(std::min(field.length, 255UL)) - sign_and_point,
                       .scale = scale});
   }
   return fields;
+}
+
+// The server writes this much at a time, more slowly than dray reads. Waking the reader for each
+// write would cost both sides time, so it sleeps through several. Returns how much can
+// be read before it should look again.
+constexpr std::size_t kServerWrite = std::size_t{16} << 10;
+
+std::size_t let_rows_gather(int socket) {
+  int waiting = 0;
+  ioctl(socket, FIONREAD, &waiting);
+  if (std::cmp_greater(waiting, 2 * kServerWrite)) return waiting - kServerWrite;
+  std::this_thread::sleep_for(std::chrono::microseconds(700));
+  return kServerWrite;
 }
 
 }  // namespace
@@ -146,11 +163,14 @@ std::optional<std::string_view> Result::next_row() {
 
 Bytes Result::read(BlockLimits limits) {
   Bytes block(limits.bytes + limits.bytes / 16);
-  for (std::size_t rows = 0; has_more_ && rows < limits.rows && block.size() < limits.bytes;
-       ++rows) {
-    if (const std::optional<std::string_view> row = next_row()) {
-      block.append_value(static_cast<std::uint32_t>(row->size()));
-      block.append(*row);
+  std::size_t next_look = kServerWrite;
+  for (std::size_t rows = 0; rows < limits.rows && block.size() < limits.bytes; ++rows) {
+    const std::optional<std::string_view> row = has_more_ ? next_row() : std::nullopt;
+    if (!row) break;
+    block.append_value(static_cast<std::uint32_t>(row->size()));
+    block.append(*row);
+    if (block.size() >= next_look) {
+      next_look = block.size() + let_rows_gather(mysql_get_socket(connection_.handle_.get()));
     }
   }
   return block;

@@ -36,6 +36,8 @@ struct ResultField {
   };
 
   std::string name;
+  std::string database;  // With `table`, where it is a column of a table or view.
+  std::string table;
   Form form = Form::binary;
   bool is_unsigned = false;
   int precision = 0;  // Of a decimal.

@@ -35,9 +35,7 @@ std::optional<Bound> Cutter::guess(Connection& connection) const {
   const auto width = static_cast<Int128>(step_ * static_cast<double>(rows_));
   if (!start || width == 0) return std::nullopt;
   const Bound end = {fmt::to_string(*start + width)};
-  const std::uint64_t rows = estimate_rows(
-      connection, fmt::format("SELECT {} {}", key_.place(),
-                              route_.clauses(conditions(end), route_.filter_narrows)));
+  const std::uint64_t rows = estimate_rows(connection, route_, conditions(end));
   // No estimate passes half of the table.
   const bool fits = rows >= rows_ / 2 && rows <= std::min(rows_ * 3, route_.rows / 3);
   return fits ? std::optional(end) : std::nullopt;

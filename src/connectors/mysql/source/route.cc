@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace dray::mysql::source {
 namespace {
@@ -57,17 +58,17 @@ std::vector<const Key*> keys_to_try(const TableFacts& table, const std::optional
 
 std::string Route::clauses(std::vector<std::string> conditions, bool filtered) const {
   if (filtered && !filter.empty()) conditions.push_back(filter);
-  std::string text = "FROM " + from;
+  std::string text = "FROM " + table + hint;
   if (!conditions.empty()) text += fmt::format(" WHERE {}", fmt::join(conditions, " AND "));
   return key ? text + " ORDER BY " + key->order() : text;
 }
 
 Route find_route(Connection& connection, const TableFacts& table, const std::string& filter,
                  bool in_snapshot) {
-  Route plain{.from = identifier(table.name), .filter = filter, .row_bytes = table.row_bytes};
+  Route plain{.table = identifier(table.name), .filter = filter, .row_bytes = table.row_bytes};
   if (table.is_view) return plain;
   const std::string select = fmt::format("SELECT {} ", table.selected);
-  plain.rows = estimate_rows(connection, select + plain.clauses({}, false));
+  plain.rows = explain(connection, select + plain.clauses({}, false)).rows;
   const bool is_large = plain.rows >= kManyRows;
   std::optional<Plan> narrowed;
   if (!filter.empty()) {
@@ -85,7 +86,7 @@ Route find_route(Connection& connection, const TableFacts& table, const std::str
   route.fixed_order = true;
   route.filter_narrows = narrowed.has_value();
   for (const Key* key : keys_to_try(table, narrowed, is_large)) {
-    route.from = fmt::format("{} FORCE INDEX ({})", plain.from, identifier(key->name));
+    route.hint = fmt::format(" FORCE INDEX ({})", identifier(key->name));
     route.key = *key;
     // Without a snapshot, rows move between the ranges of a key that is not their own.
     route.has_ranges = key->parts_with_bounds() > 0 &&
@@ -94,12 +95,17 @@ Route find_route(Connection& connection, const TableFacts& table, const std::str
   }
   route = plain;
   route.fixed_order = true;
-  route.from += " USE INDEX ()";
+  route.hint = " USE INDEX ()";
   return !narrowed && works(route) ? route : plain;
 }
 
-std::uint64_t estimate_rows(Connection& connection, const std::string& statement) {
-  return explain(connection, statement).rows;
+std::uint64_t estimate_rows(Connection& connection, Route route,
+                            std::vector<std::string> conditions) {
+  // Under FORCE INDEX, MySQL does not look into the index, and answers 1.
+  const Key key = std::exchange(route.key, std::nullopt).value();
+  route.hint = fmt::format(" USE INDEX ({})", identifier(key.name));
+  const std::string clauses = route.clauses(std::move(conditions), route.filter_narrows);
+  return explain(connection, fmt::format("SELECT {} {}", key.place(), clauses)).rows;
 }
 
 }  // namespace dray::mysql::source

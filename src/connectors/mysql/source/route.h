@@ -12,7 +12,8 @@ namespace dray::mysql::source {
 
 // How the server goes through the rows of a table or view.
 struct Route {
-  std::string from;    // The table, with any index hint.
+  std::string table;   // As SQL has it.
+  std::string hint;    // On the index to use.
   std::string filter;  // In brackets; or empty.
   std::optional<Key> key;
   bool has_ranges = false;      // The rows may be read in ranges of the key.
@@ -40,7 +41,8 @@ struct TableFacts {
 Route find_route(Connection& connection, const TableFacts& table, const std::string& filter,
                  bool in_snapshot);
 
-// How many rows the server expects to visit for the statement.
-std::uint64_t estimate_rows(Connection& connection, const std::string& statement);
+// How many entries of the route's key the server expects to meet the conditions.
+std::uint64_t estimate_rows(Connection& connection, Route route,
+                            std::vector<std::string> conditions);
 
 }  // namespace dray::mysql::source

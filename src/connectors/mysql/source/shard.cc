@@ -43,6 +43,14 @@ std::vector<ResultField> check(Connection& connection, const Option& option, con
   }
 }
 
+bool is_stored(Connection& connection, const ResultField& field) {
+  return connection
+      .value(fmt::format("SELECT engine FROM information_schema.tables "
+                         "WHERE table_schema = {} AND table_name = {}",
+                         literal(field.database), literal(field.table)))
+      .has_value();
+}
+
 std::vector<TableColumn> describe_query(Connection& connection, const std::string& query) {
   const std::string hint = "give one SELECT in the server's SQL, which writes nothing";
   std::vector<TableColumn> columns;
@@ -51,6 +59,13 @@ std::vector<TableColumn> describe_query(Connection& connection, const std::strin
       throw Error(Code::usage, "option query",
                   fmt::format("two columns are named {}", dray::quoted(field.name)),
                   "rename one with AS, or leave it out");
+    }
+    // The server sends some of these as bits and some as digits, and does not say which.
+    if (field.form == ResultField::Form::bits && !is_stored(connection, field)) {
+      throw Error(
+          Code::usage, "option query",
+          fmt::format("the column {} is a BIT that no table holds", dray::quoted(field.name)),
+          "make it a number, as in max(flags) + 0");
     }
     columns.push_back({.name = field.name, .type = type_of(field)});
   }
@@ -204,6 +219,8 @@ std::string expression_for(const TableColumn& column) {
   static constexpr auto kWithinUnicode = std::to_array<std::string_view>(
       {"", "utf8mb4", "utf8mb3", "utf8", "latin1", "ucs2", "utf16", "utf16le", "utf32"});
   const std::string name = identifier(column.name);
+  if (column.family == Family::bit)
+    return name + " + 0";  // A view may compute it: see describe_query().
   const std::string charset = column.charset();
   if (std::ranges::count(kWithinUnicode, charset) > 0 || charset == "binary") return name;
   if (charset == "ascii") return fmt::format("CONVERT({} USING binary)", name);
