@@ -109,7 +109,7 @@ def test_table_to_new_table(dray, mysql, zones, types):
     assert columns_of(mysql, "copy") == columns_of(mysql, "t")
 
 
-@pytest.mark.parametrize("name", ["csv", "tsv", "hive", "jsonl", "parquet", "arrow"])
+@pytest.mark.parametrize("name", ["csv", "tsv", "hive", "jsonl", "parquet", "orc", "arrow"])
 def test_through_a_file_and_back(dray, mysql, zones, name):
     is_binary = re.compile("binary|blob|point|geometry").search
     create(mysql, {k: v for k, v in TYPES.items() if name != "jsonl" or not is_binary(k)})
@@ -195,7 +195,7 @@ def test_computed_bits(dray, mysql):
         assert "'c' is a BIT that no table holds" in result.stderr
 
 
-@pytest.mark.parametrize("extension", ["parquet", "arrow"])
+@pytest.mark.parametrize("extension", ["parquet", "orc", "arrow"])
 def test_zero_dates_are_refused_unless_they_become_null(dray, mysql, extension):
     mysql.sql("create table t (id int primary key, d date not null)")
     mysql.sql("insert into t values (1, '2020-01-01'), (2, '0000-00-00'), (3, '2019-00-05')")

@@ -162,6 +162,15 @@ void add_srids(Connection& connection, const std::string& table,
   }
 }
 
+// MySQL's catalog calls a BIT that a view computes an integer.
+void find_bits(Connection& connection, const std::string& view, std::vector<TableColumn>& columns) {
+  const Result result(connection,
+                      fmt::format("SELECT {} FROM {}", column_list(columns), identifier(view)));
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    if (result.fields().at(at).form == ResultField::Form::bits) columns[at].family = Family::bit;
+  }
+}
+
 TableFacts read_facts(Connection& connection, const std::string& table,
                       const std::vector<TableColumn>& columns) {
   const std::vector<Row> rows = connection.query(fmt::format(
@@ -210,6 +219,7 @@ Shard describe(Connection& connection, const TableUrl& url, const Request& reque
   TableFacts facts = read_facts(connection, url.table, visible);
   facts.selected = column_list(shard.columns);
   shard.is_table = !facts.is_view;
+  if (facts.is_view) find_bits(connection, url.table, shard.columns);
   shard.route = find_route(connection, facts, filter, request.in_snapshot);
   if (!facts.keys.empty() && facts.keys[0].name == "PRIMARY") shard.primary_key = facts.keys[0];
   return shard;
@@ -219,8 +229,8 @@ std::string expression_for(const TableColumn& column) {
   static constexpr auto kWithinUnicode = std::to_array<std::string_view>(
       {"", "utf8mb4", "utf8mb3", "utf8", "latin1", "ucs2", "utf16", "utf16le", "utf32"});
   const std::string name = identifier(column.name);
-  if (column.family == Family::bit)
-    return name + " + 0";  // A view may compute it: see describe_query().
+  // A view may compute it: see describe_query().
+  if (column.family == Family::bit) return name + " + 0";
   const std::string charset = column.charset();
   if (std::ranges::count(kWithinUnicode, charset) > 0 || charset == "binary") return name;
   if (charset == "ascii") return fmt::format("CONVERT({} USING binary)", name);
