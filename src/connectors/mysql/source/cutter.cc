@@ -46,7 +46,7 @@ std::optional<Bound> Cutter::walk(Connection& connection) {
       fmt::format("SELECT {} {} LIMIT 1 OFFSET {}", key_.place(),
                   route_.clauses(conditions(std::nullopt), route_.filter_narrows), rows_ - 1));
   if (found.empty()) return std::nullopt;
-  const Bound end = key_.bound_of(found[0]);
+  Bound end = key_.bound_of(found[0]);
   if (end == start_) {
     throw Error(Code::server, "", fmt::format("the index {} is out of order", key_.name),
                 "run CHECK TABLE");

@@ -228,7 +228,7 @@ Shard describe(Connection& connection, const TableUrl& url, const Request& reque
 std::string expression_for(const TableColumn& column) {
   static constexpr auto kWithinUnicode = std::to_array<std::string_view>(
       {"", "utf8mb4", "utf8mb3", "utf8", "latin1", "ucs2", "utf16", "utf16le", "utf32"});
-  const std::string name = identifier(column.name);
+  std::string name = identifier(column.name);
   // A view may compute it: see describe_query().
   if (column.family == Family::bit) return name + " + 0";
   const std::string charset = column.charset();
