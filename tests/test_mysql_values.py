@@ -104,6 +104,7 @@ def test_each_type_keeps_or_refuses(dray, mysql, write, first_line, method):
         (n, text, text in kept)
         for n, (_, kept, refused) in enumerate(TYPES)
         for text in kept + refused
+        # MariaDB keeps -0, but prints it as 0.
         if not (mysql.server.is_mariadb and text in [*ONLY_MYSQL_CHANGES, "-0"])
     ]
     header = ",".join(["id", *(f"c{n}" for n in range(len(TYPES)))])

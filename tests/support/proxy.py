@@ -55,13 +55,17 @@ class Proxy:
     """Calls `hook(number, sql)` before each statement, counting from 0 over all connections.
 
     The hook returns None, a Break, a CutAfter, or other SQL to send. `sql` is "EXECUTE" for a
-    prepared statement. `on_break` is called just before a connection is cut.
+    prepared statement. `on_break` is called just before a connection is cut. `version` replaces
+    the one in the server's greeting.
     """
 
-    def __init__(self, server, hook=lambda number, sql: None, on_break=lambda: None, port=0):
+    def __init__(
+        self, server, hook=lambda number, sql: None, on_break=lambda: None, port=0, version=None
+    ):
         self.address = (server.host, server.port)
         self.hook = hook
         self.on_break = on_break
+        self.version = version
         self.statements = []
         self.connections = 0
         self.refusing = False
@@ -137,8 +141,16 @@ class Link:
                     return
         hang_up(self.server)
 
+    def greet(self):
+        size = int.from_bytes(self.server.recv(4, socket.MSG_WAITALL)[:3], "little")
+        greeting = self.server.recv(size, socket.MSG_WAITALL)
+        greeting = greeting[:1] + self.proxy.version.encode() + greeting[greeting.index(0) :]
+        self.client.sendall(len(greeting).to_bytes(4, "little") + greeting)
+
     def replies(self):
         with contextlib.suppress(OSError):
+            if self.proxy.version:
+                self.greet()
             while data := self.server.recv(1 << 16):
                 if self.allowance is not None:
                     if len(data) > self.allowance:

@@ -21,7 +21,17 @@ namespace {
 constexpr unsigned kReplicationHookFailed = 3100;
 constexpr unsigned kClusterRolledBack = 3101;
 
-std::string hint_for(unsigned number) {
+bool may_be_too_large(unsigned number, std::string_view message) {
+  const bool from_galera = number == ER_ERROR_DURING_COMMIT ||
+                           (number == ER_UNKNOWN_ERROR && message.starts_with("Maximum writeset"));
+  return from_galera || number == kReplicationHookFailed || number == ER_TRANS_CACHE_FULL;
+}
+
+std::string hint_for(unsigned number, std::string_view message) {
+  if (may_be_too_large(number, message)) {
+    return "the transaction may be larger than the server allows; -w commit=chunks makes small "
+           "ones";
+  }
   switch (number) {
     case ER_ACCESS_DENIED_ERROR:
       return "check the user and the password, which comes from the URL, password_file, "
@@ -43,11 +53,6 @@ std::string hint_for(unsigned number) {
     case CR_PLUGIN_NOT_ALLOWED:
       return "if the account needs the password itself (PAM, LDAP, a token), allow that with the "
              "option cleartext_password";
-    case ER_TRANS_CACHE_FULL:
-    case ER_ERROR_DURING_COMMIT:  // Galera.
-    case kReplicationHookFailed:  // Group Replication.
-      return "the transaction may be larger than the server allows; -w commit=chunks makes small "
-             "ones";
     case ER_LOCK_DEADLOCK:
     case CR_SERVER_GONE_ERROR:
     case CR_SERVER_LOST:
@@ -132,7 +137,7 @@ void keep_alive(int socket) {
 ServerError::ServerError(std::string where, unsigned number, std::string sqlstate,
                          std::string message)
     : Error(Code::server, std::move(where), fmt::format("{} (MySQL error {})", message, number),
-            hint_for(number)),
+            hint_for(number, message)),
       number_(number),
       sqlstate_(std::move(sqlstate)),
       message_(std::move(message)) {

@@ -20,7 +20,8 @@ Release release_of(std::string_view version) {
   const char* at = version.begin();
   for (int& part : release) {
     at = std::from_chars(at, version.end(), part).ptr;
-    if (at == version.end() || *at++ != '.') break;
+    if (at == version.end() || *at != '.') break;
+    ++at;
   }
   return release;
 }

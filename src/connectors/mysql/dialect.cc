@@ -9,10 +9,9 @@ constexpr auto kNone = std::string::npos;
 std::string nearest_collation(const std::string& name, ServerKind kind) {
   const bool only_mysql = name.find("_0900_") != kNone;
   const bool only_mariadb = name.find("_nopad_") != kNone || name.find("_uca1400_") != kNone;
-  if (!(only_mysql && kind != ServerKind::mysql) &&
-      !(only_mariadb && kind != ServerKind::mariadb)) {
-    return name;
-  }
+  const bool lacked =
+      (only_mysql && kind != ServerKind::mysql) || (only_mariadb && kind != ServerKind::mariadb);
+  if (!lacked) return name;
   const std::string charset = name.substr(0, name.find('_'));
   if (charset != "utf8mb4" || kind == ServerKind::other) return charset + "_bin";
   if (name == "utf8mb4_0900_ai_ci") return "utf8mb4_unicode_520_nopad_ci";
