@@ -301,6 +301,7 @@ def test_shards_may_repeat_keys_and_differ_in_lengths(dray, mysql):
     assert "mediumint" in mysql.definition("copy")
 
 
+@pytest.mark.mysql_only
 def test_labels_that_the_catalog_cannot_show(dray, mysql):
     mysql.sql("create table t (e enum('a', '😎') charset utf8mb4)")
     mysql.sql("insert into t values ('😎')")

@@ -119,9 +119,7 @@ def test_the_server_is_read_only_for_a_while(dray, mysql, method):
     try:
         with Proxy(mysql.server, hook) as proxy:
             url = mysql.url(account=user, port=proxy.port)
-            dray(
-                "copy", write_csv("id,v", NINE), url, *PLAIN, *written(method=method, connections=1)
-            )
+            dray("copy", write_csv("id,v", NINE), url, *PLAIN, *written(method=method))
     finally:
         mysql.sql("set global read_only = off")
     assert len(locks) >= 4 and mysql.rows() == NINE and mysql.tables() == ["t"]

@@ -256,16 +256,7 @@ void Connection::fail(unsigned number, const char* sqlstate, const char* message
   // Besides the library's own errors, those after which the server hangs up.
   lost_ = lost_ || IS_MYSQL_ERROR(number) || IS_MARIADB_ERROR(number) ||
           std::string_view(sqlstate).starts_with("08");
-  if (number != ER_DUP_ENTRY || kind_ != ServerKind::mariadb) {
-    throw ServerError(where_, number, sqlstate, message);
-  }
-  // MariaDB does not say whose key it was; only a note tells that a trigger met it.
-  const std::string state = sqlstate;
-  std::string text = message;
-  for (const Row& row : query("SHOW WARNINGS")) {
-    if (row[1] == std::to_string(ER_SP_STACK_TRACE)) text += ". " + row[2].value_or("");
-  }
-  throw ServerError(where_, number, state, text);
+  throw ServerError(where_, number, sqlstate, message);
 }
 
 }  // namespace dray::mysql

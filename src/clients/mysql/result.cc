@@ -59,7 +59,7 @@ Form form_of(const MYSQL_FIELD& field) {
   }
 }
 
-std::vector<ResultField> fields_of(std::span<const MYSQL_FIELD> described) {
+std::vector<ResultField> fields_of(std::span<const MYSQL_FIELD> described, ServerKind kind) {
   std::vector<ResultField> fields;
   for (const MYSQL_FIELD& field : described) {
     const bool is_unsigned = (field.flags & UNSIGNED_FLAG) != 0 && field.type != MYSQL_TYPE_YEAR;
@@ -72,6 +72,16 @@ std::vector<ResultField> fields_of(std::span<const MYSQL_FIELD> described) {
                       .is_unsigned = is_unsigned,
                       .precision = static_cast<int>(std::min(field.length, 255UL)) - sign_and_point,
                       .scale = scale});
+    // MariaDB sends a computed BIT as decimal digits, and marks it so.
+    if (kind == ServerKind::mariadb && field.type == MYSQL_TYPE_BIT &&
+        (field.flags & BINARY_FLAG) != 0) {
+      constexpr int kDigitsOf64Bits = 20;
+      fields.back() = {.name = fields.back().name,
+                       .form = Form::decimal,
+                       .is_unsigned = true,
+                       .precision = kDigitsOf64Bits,
+                       .scale = 0};
+    }
   }
   return fields;
 }
@@ -121,7 +131,7 @@ Result::Result(Connection& connection, std::string_view sql)
     connection.fail(mysql_stmt_errno(handle), mysql_stmt_sqlstate(handle),
                     mysql_stmt_error(handle));
   }
-  fields_ = fields_of({handle->fields, handle->field_count});
+  fields_ = fields_of({handle->fields, handle->field_count}, connection_.kind());
 }
 
 Result::~Result() {
@@ -142,7 +152,9 @@ void Result::execute() {
   }
   connection_.await_reply();
   // MariaDB sends the fields again only if they have changed.
-  if (handle->fields != nullptr) fields_ = fields_of({handle->fields, handle->field_count});
+  if (handle->fields != nullptr) {
+    fields_ = fields_of({handle->fields, handle->field_count}, connection_.kind());
+  }
   has_more_ = handle->field_count > 0;
   handle->status = MYSQL_STATUS_READY;  // Else the library would read the rows itself, to close.
   watchdog_ = std::make_unique<Watchdog>(mysql_get_socket(handle));

@@ -1,6 +1,7 @@
 #include "clients/mysql/statement.h"
 
 #include <mysql.h>
+#include <mysqld_error.h>
 
 #include <bit>
 #include <cstdlib>
@@ -49,7 +50,17 @@ void Statement::send(const Bytes& packet, const char* end) {
 
 std::uint64_t Statement::execute(const Bytes& packet, const char* end) {
   send(packet, end);
-  connection_.await_reply();
+  try {
+    connection_.await_reply();
+  } catch (const ServerError& error) {
+    if (error.number() != ER_DUP_ENTRY || connection_.kind() != ServerKind::mariadb) throw;
+    // MariaDB does not say whose key it was; only a note tells that a trigger met it.
+    std::string message = error.message();
+    for (const Row& row : connection_.query("SHOW WARNINGS")) {
+      if (row[1] == std::to_string(ER_SP_STACK_TRACE)) message += ". " + row[2].value_or("");
+    }
+    throw ServerError(error.where(), error.number(), error.sqlstate(), message);
+  }
   types_sent_ = true;
   return mysql_affected_rows(connection_.handle_.get());
 }

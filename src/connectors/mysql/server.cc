@@ -25,8 +25,7 @@ Variables safeguards() {
   return {{"autocommit", "ON"},         {"completion_type", "NO_CHAIN"},
           {"foreign_key_checks", "ON"}, {"sql_big_selects", "ON"},
           {"sql_notes", "ON"},          {"sql_quote_show_create", "ON"},
-          {"sql_safe_updates", "OFF"},  {"sql_select_limit", "18446744073709551615"},
-          {"unique_checks", "ON"}};
+          {"sql_safe_updates", "OFF"},  {"unique_checks", "ON"}};
 }
 
 Variables mysql_safeguards() {
@@ -81,12 +80,19 @@ Variables variables_for(Connection& connection, std::chrono::milliseconds lock_t
 std::unique_ptr<Connection> open_connection(const Login& login, std::string where,
                                             std::chrono::milliseconds lock_timeout) {
   auto connection = std::make_unique<Connection>(login, std::move(where));
-  std::string sql =
-      fmt::format("SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '{}'", kSqlMode);
+  std::vector<std::string> settings = {"NAMES utf8mb4", "time_zone = '+00:00'",
+                                       "sql_mode = " + literal(kSqlMode),
+                                       "sql_select_limit = 18446744073709551615"};
+  const auto set = [&] {
+    if (!settings.empty()) connection->execute(fmt::format("SET {}", fmt::join(settings, ", ")));
+    settings.clear();
+  };
+  // Such a server is asked for its variables, and sql_select_limit would cut that answer too.
+  if (connection->kind() == ServerKind::other) set();
   for (const auto& [name, value] : variables_for(*connection, lock_timeout)) {
-    sql += fmt::format(", {} = {}", name, value);
+    settings.push_back(fmt::format("{} = {}", name, value));
   }
-  connection->execute(sql);
+  set();
   return connection;
 }
 

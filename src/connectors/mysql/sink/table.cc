@@ -115,7 +115,7 @@ void require_room_in_transaction(Session& session, std::uint64_t bytes) {
   throw Error(Code::limit, session.name(),
               fmt::format("the input is larger than a transaction may be on this server: {} is {}",
                           limit.variable, counted(limit.bytes, "byte")),
-              "load it with -w commit=chunks, or raise that limit");
+              "raise that limit, or append with -w commit=chunks");
 }
 
 void refuse_cascades(Session& session) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "connectors/mysql/sink/creation.h"
+#include "connectors/mysql/sink/logged_doubles.h"
 #include "connectors/mysql/sink/new_table.h"
 #include "connectors/mysql/sink/rights.h"
 #include "connectors/mysql/sink/slice.h"
@@ -108,7 +109,8 @@ void TableSink::check(const Batch& batch, std::vector<Fault>& faults) const {
 std::unique_ptr<Writer> TableSink::open(const Attempt& attempt) {
   if (choice_.load.pass == Pass::survey) lessons_.losers.emplace(settings_);
   if (choice_.load.pass == Pass::final) lessons_.losers->put_all_back();
-  return method_->open(*run_, attempt);
+  return keeping_logged_doubles(session_, choice_.load,
+                                [&] { return method_->open(*run_, attempt); });
 }
 
 void TableSink::prepare(const std::vector<Receipt>& receipts) {

@@ -108,9 +108,10 @@ std::unique_ptr<Connection> open_reading(const TableUrl& url,
                                          std::chrono::milliseconds lock_timeout) {
   std::unique_ptr<Connection> connection = open_connection(url.login, url.name(), lock_timeout);
   connection->execute("SET SESSION TRANSACTION READ ONLY");
-  connection->execute(
-      "SET net_write_timeout = @@wait_timeout, group_concat_max_len = 1073741824"
-      " /*!80003 , information_schema_stats_expiry = 0 */");
+  std::string sql = "SET net_write_timeout = 31536000, group_concat_max_len = 1073741824";
+  if (connection->kind() == ServerKind::mysql) sql += ", information_schema_stats_expiry = 0";
+  // Another kind of server may have neither limit.
+  connection->kind() == ServerKind::other ? connection->error_of(sql) : connection->execute(sql);
   return connection;
 }
 
@@ -127,7 +128,9 @@ Snapshot open_snapshot(std::unique_ptr<Connection> first, const Shards& shards,
     return snapshot;
   }
   const std::size_t wanted = std::min(readers + 1, request.connections);
-  if (wanted > 2 && std::ranges::all_of(shards, &Shard::is_table)) {
+  // Another kind of server may take LOCK TABLES and lock nothing.
+  const bool can_lock = connections[0]->kind() != ServerKind::other;
+  if (wanted > 2 && can_lock && std::ranges::all_of(shards, &Shard::is_table)) {
     add_connections(connections, wanted, url, lock_timeout);
   }
   align_sessions(connections, shards, request);
