@@ -30,7 +30,7 @@ find_package(simdjson REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(MARIADB_HEADERS mysql.h PATH_SUFFIXES mariadb REQUIRED)
-foreach(name mariadb ssl crypto isal bz2 zstd snappy lz4 iconv xxhash)
+foreach(name mariadb ssl crypto isal bz2 zstd snappy lz4 iconv xxhash pugixml)
   find_library(${name}_LIBRARY ${name} PATH_SUFFIXES mariadb REQUIRED)
   list(APPEND c_libraries ${${name}_LIBRARY})
 endforeach()
@@ -46,6 +46,8 @@ target_link_libraries(dray PRIVATE Threads::Threads fmt::fmt nlohmann_json::nloh
                       simdjson::simdjson yaml-cpp::yaml-cpp CLI11::CLI11 ${c_libraries}
                       ${CMAKE_DL_LIBS})
 target_link_options(dray PRIVATE LINKER:-Bsymbolic-functions)
+
+include(cmake/messages.cmake)
 
 # Arrow and ORC take longer to load than a small job to run, so libdray opens these only when it must.
 function(add_format_module name)

@@ -12,7 +12,7 @@ ALLOWED = {
     "src/core": ["dray/", "core/"],
     "src/clients": ["dray/error.h", "dray/buffer.h", "dray/settings.h", "dray/text.h", "clients/"],
     "src/formats": ["dray/", "core/", "formats/"],
-    "src/connectors/files": ["dray/", "connectors/files/"],
+    "src/connectors/files": ["dray/", "connectors/files/", "clients/hdfs/"],
     "src/connectors/mysql": ["dray/", "connectors/mysql/", "clients/mysql/"],
     "src/engine": ["dray/", "core/", "engine/"],
     "src/cli": ["dray/", "core/", "cli/"],

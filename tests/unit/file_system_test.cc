@@ -1,8 +1,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <random>
+#include <thread>
 #include <vector>
 
+#include "connectors/files/paths.h"
 #include "dray/digest.h"
 #include "dray/error.h"
 #include "file_system_contract.h"
@@ -169,6 +173,71 @@ TEST_P(FileSystemContract, RemovingALockFreesItsPath) {
   EXPECT_FALSE(system().try_lock(at("missing/lock")));
 }
 
+TEST_P(FileSystemContract, AppendsAtAnyOffset) {
+  std::string expected;
+  put("a", "");
+  for (const std::size_t size : {0, 1, 510, 1, 0, 700, (1 << 20) - 1212, 0, 3, 1'200'000}) {
+    const std::string piece =
+        random_id().substr(0, size) + std::string(size - std::min<std::size_t>(size, 16), 'x');
+    const auto file = system().append(at("a"));
+    file->write(piece);
+    file->close();
+    expected += piece;
+    EXPECT_TRUE(get("a") == expected) << expected.size();
+  }
+}
+
+TEST_P(FileSystemContract, ReadsRangesFromSeveralThreads) {
+  std::string expected;
+  while (expected.size() < 1'000'000) expected += random_id();
+  put("a", expected);
+  const auto file = system().open(at("a"));
+  std::vector<std::jthread> threads;
+  for (unsigned seed = 1; seed <= 4; ++seed) {
+    threads.emplace_back([&, random = std::minstd_rand(seed)]() mutable {
+      std::size_t offset = 0;
+      for (int i = 0; i < 100; ++i) {
+        if (random() % 3 == 0) offset = random() % expected.size();
+        std::string bytes(std::min(random() % (2 << random() % 17), expected.size() - offset),
+                          '\0');
+        file->read_at(offset, bytes.data(), bytes.size());
+        EXPECT_TRUE(bytes == expected.substr(offset, bytes.size())) << offset;
+        offset += bytes.size();
+      }
+    });
+  }
+}
+
+TEST_P(FileSystemContract, KnowsAListedFileFromAChangedOne) {
+  std::vector<std::string> paths;
+  for (int i = 0; i < 30; ++i) {
+    paths.push_back(at("é" + std::to_string(i)));
+    if (i != 7) put("é" + std::to_string(i), i == 3 ? "abc" : "");
+  }
+  const std::vector<std::optional<FileInfo>> found = system().infos(paths);
+  ASSERT_EQ(found.size(), paths.size());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    EXPECT_TRUE(i == 7 ? !found[i] : found[i]->is_same_version(*system().info(paths[i]))) << i;
+  }
+  EXPECT_EQ(system().open_listed(paths[3], *found[3])->size(), 3);
+  system().rename(paths[4], paths[3]);
+  EXPECT_FALSE(system().open_listed(paths[3], *found[3]));
+  EXPECT_FALSE(system().open_listed(paths[4], *found[4]));
+}
+
+// tests/test_hdfs.py runs these on its cluster, which it names in DRAY_HDFS_URL.
+std::vector<FileSystemUnderTest> clusters() {
+  const char* url = std::getenv("DRAY_HDFS_URL");
+  if (url == nullptr) return {};
+  const auto system = [url]() -> FileSystem& {
+    static FileSystem* located =
+        files::locate({url, Options(Options::Values{{"block_size", "1MiB"}})}, {}).system;
+    return *located;
+  };
+  return {{.system = system, .scratch = [url] { return url; }}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Hdfs, FileSystemContract, testing::ValuesIn(clusters()));
 INSTANTIATE_TEST_SUITE_P(Local, FileSystemContract,
                          testing::Values(FileSystemUnderTest{.system = local_file_system,
                                                              .scratch = testing::TempDir,

@@ -12,7 +12,7 @@ namespace files {
 namespace {
 
 std::unique_ptr<Source> open_source(const Endpoint& source, const SourceContext& context) {
-  return open_file_source(locate(source.url), source.options, context);
+  return open_file_source(locate(source, context.settings), source.options, context);
 }
 
 std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& context) {
@@ -20,7 +20,7 @@ std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& conte
     throw Error(Code::usage, "option mode", "files have no key to upsert by",
                 "use append or overwrite");
   }
-  const Address address = locate(target.url);
+  const Address address = locate(target, context.settings);
   const std::optional<FileInfo> found = address.system->info(address.path);
   const bool is_stream = found && found->kind == FileInfo::Kind::stream;
   return (is_stream ? open_stream_sink : open_staged_sink)(address, target.options, context);
@@ -37,9 +37,10 @@ Connector files_connector() {
   return {
       .name = "files",
       .summary =
-          "A path, a glob, a file:// URL, or - for stdin or stdout. A folder is read with all that "
-          "is in it. A target with an extension is one file; any other is a folder of parts.",
-      .schemes = {"", "file"},
+          "A path, a glob, a file:// or hdfs:// URL, or - for stdin or stdout. A folder is read "
+          "with all that is in it. A target with an extension is one file; any other is a folder "
+          "of parts.",
+      .schemes = {"", "file", "hdfs"},
       .read_options = files::read_options(),
       .write_options = files::write_options(),
       .uses_formats = true,

@@ -44,6 +44,16 @@ inline constexpr Option kRouteFiles{
     .name = "route_files",
     .type = OptionType::list,
     .help = "File names to create even when route sends them no row."};
+inline constexpr Option kReplication{
+    .name = "replication",
+    .type = OptionType::count,
+    .help = "On HDFS, the copies of each block. Default: dfs.replication, else the NameNode's.",
+    .tuning = true};
+inline constexpr Option kBlockSize{
+    .name = "block_size",
+    .type = OptionType::size,
+    .help = "On HDFS, the size of a block. Default: dfs.blocksize, else the NameNode's.",
+    .tuning = true};
 
 inline constexpr Option kPartitionBy{
     .name = "partition_by",
@@ -67,8 +77,8 @@ inline OptionList read_options() {
   return {&kReadFormat, &kReadCompression, &kRequireSuccess, &kUnionByName};
 }
 inline OptionList write_options() {
-  return {&kWriteFormat, &kWriteCompression, &kRoute,     &kRouteFiles,
-          &kPartitionBy, &kFileSize,         &kPermission};
+  return {&kWriteFormat, &kWriteCompression, &kRoute,       &kRouteFiles, &kPartitionBy,
+          &kFileSize,    &kPermission,       &kReplication, &kBlockSize};
 }
 
 inline const Option* find_option(const OptionList& declared, std::string_view name) {

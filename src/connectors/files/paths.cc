@@ -4,6 +4,8 @@
 #include <cctype>
 #include <charconv>
 
+#include "connectors/files/hdfs/locate.h"
+#include "connectors/files/options.h"
 #include "dray/error.h"
 #include "dray/registry.h"
 
@@ -30,15 +32,17 @@ const Entry* owner_of(const std::string& extension, const std::deque<Entry>& ent
   return nullptr;
 }
 
-}  // namespace
+constexpr std::string_view kCluster = "hdfs://";
 
-Address locate(const std::string& url) {
+std::string checked(std::string url) {
+  if (!url.empty() && url.find('\0') == std::string::npos) return url;
+  throw Error(Code::usage, "", dray::quoted(url) + " is not a path",
+              "- stands for stdin or stdout");
+}
+
+Address locate_here(const std::string& url) {
   constexpr std::string_view kScheme = "file://";
   FileSystem& local = local_file_system();
-  if (url.empty() || url.find('\0') != std::string::npos) {
-    throw Error(Code::usage, "", dray::quoted(url) + " is not a path",
-                "- stands for stdin or stdout");
-  }
   if (!same_name(url.substr(0, kScheme.size()), kScheme)) return {&local, url};
 
   const std::size_t slash = url.find('/', kScheme.size());
@@ -49,11 +53,25 @@ Address locate(const std::string& url) {
   }
   // Browsers escape such URLs and Hadoop does not, so a name that exists is taken as it stands.
   const std::string path = url.substr(slash);
-  return local.info(path) ? Address{&local, path} : locate(percent_decoded(path));
+  return local.info(path) ? Address{&local, path} : Address{&local, checked(percent_decoded(path))};
+}
+
+}  // namespace
+
+Address locate(const Endpoint& endpoint, const Settings& settings) {
+  const std::string url = checked(endpoint.url);
+  if (same_name(url.substr(0, kCluster.size()), kCluster)) {
+    return locate_on_hdfs(url, endpoint.options, settings);
+  }
+  for (const Option* option : {&kReplication, &kBlockSize}) {
+    if (!endpoint.options.has(*option)) continue;
+    throw Error(Code::usage, "option " + std::string(option->name), "only HDFS has this",
+                "leave it out, or write to an hdfs:// URL");
+  }
+  return locate_here(url);
 }
 
 std::string_view root_of(std::string_view path) {
-  constexpr std::string_view kCluster = "hdfs://";
   if (path.starts_with(kCluster)) return path.substr(0, path.find('/', kCluster.size()) + 1);
   return path.substr(0, path.starts_with('/') ? 1 : 0);
 }

@@ -15,7 +15,7 @@ struct Address {
 };
 
 // Throws Code::usage.
-Address locate(const std::string& url);
+Address locate(const Endpoint& endpoint, const Settings& settings);
 
 // What an absolute path begins with: "/", or "hdfs://host:port/". Empty for a relative one.
 std::string_view root_of(std::string_view path);

@@ -1,0 +1,165 @@
+#include "clients/hdfs/config.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "dray/text.h"
+
+namespace dray::hdfs {
+namespace {
+
+using hadoop::Site;
+using wire::milliseconds;
+
+constexpr std::string_view kScheme = "hdfs://";
+constexpr std::uint16_t kDefaultPort = 8020;
+
+template <class Integer>
+bool parse_whole(std::string_view text, Integer& value, int base = 10) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  return error == std::errc() && end == text.end();
+}
+
+// The port is 0 if there is none.
+wire::HostPort split_authority(std::string_view authority) {
+  if (authority.find('@') != std::string_view::npos) {
+    throw Error(Code::usage, "hdfs://...", "an HDFS URL names no user", "set HADOOP_USER_NAME");
+  }
+  const bool bracketed = authority.starts_with('[');
+  const std::size_t colon = authority.find(':', bracketed ? authority.find(']') : 0);
+  const std::string_view host = authority.substr(0, colon);
+  wire::HostPort found{.host = lower(bracketed ? host.substr(1, host.size() - 2) : host)};
+  const bool port_is_fine =
+      colon == std::string_view::npos ||
+      (parse_whole(authority.substr(colon + 1), found.port) && found.port > 0);
+  if (found.host.empty() || !port_is_fine) {
+    throw Error(Code::usage, "hdfs://...", "the URL does not begin with a host and a port",
+                "write hdfs://host:8020/path, or hdfs:///path for fs.defaultFS");
+  }
+  return found;
+}
+
+// Empty unless fs.defaultFS is on HDFS.
+std::string default_authority(const Site& site) {
+  const std::string url = site.text("fs.defaultFS").value_or("");
+  if (!lower(url).starts_with(kScheme)) return {};
+  return url.substr(kScheme.size(), url.find('/', kScheme.size()) - kScheme.size());
+}
+
+void refuse_if_nameservice(const std::string& name, const Site& site) {
+  std::vector<std::string> addresses;
+  for (const std::string& id :
+       split_list(site.text("dfs.ha.namenodes." + name).value_or(""), ',')) {
+    const std::string key = fmt::format("dfs.namenode.rpc-address.{}.{}", name, id);
+    addresses.push_back(site.text(key).value_or(id));
+  }
+  if (addresses.empty()) return;
+  throw Error(Code::usage, "hdfs://" + name,
+              "this is a nameservice, and dray does not fail over between NameNodes",
+              fmt::format("name the active one in the URL: {}", fmt::join(addresses, " or ")));
+}
+
+wire::HostPort namenode_of(std::string authority, const Site& site) {
+  const std::string usual = default_authority(site);
+  if (authority.empty()) authority = usual;
+  if (authority.empty()) {
+    throw Error(Code::usage, "hdfs:///", "the URL names no NameNode, and fs.defaultFS no HDFS",
+                "write hdfs://host:8020/path, or set HADOOP_CONF_DIR to the site files' folder");
+  }
+  wire::HostPort namenode = split_authority(authority);
+  if (namenode.port != 0) return namenode;
+  refuse_if_nameservice(authority, site);
+  if (!usual.empty() && split_authority(usual).host == namenode.host) {
+    namenode = split_authority(usual);
+  }
+  if (namenode.port == 0) namenode.port = kDefaultPort;
+  return namenode;
+}
+
+// Octal, or the bits to allow as in u=rwx,g=rx,o=.
+std::uint16_t umask_of(const Site& site) {
+  const std::string key = "fs.permissions.umask-mode";
+  const std::string given = site.text(key).value_or("022");
+  std::uint16_t umask = 0;
+  if (parse_whole(given, umask, 8) && umask <= 0777) return umask;
+  std::uint16_t allowed = 0;
+  for (const std::string& clause : split_list(given, ',')) {
+    const std::size_t sign = clause.find_first_not_of("ugoa");
+    if (sign == std::string::npos || clause[sign] != '=' ||
+        clause.find_first_not_of("rwx", sign + 1) != std::string::npos) {
+      site.refuse(key, "a umask such as 022 or u=rwx,g=rx,o=");
+    }
+    const auto has = [&](char letter) { return clause.find(letter) != std::string::npos ? 1 : 0; };
+    const int whom = sign == 0 || has('a') ? 0111 : has('u') << 6 | has('g') << 3 | has('o');
+    allowed = (allowed & ~(whom * 7)) | whom * (has('r') << 2 | has('w') << 1 | has('x'));
+  }
+  return ~allowed & 0777;
+}
+
+std::uint64_t in_range(const Site& site, const std::string& key, std::uint64_t fallback,
+                       std::uint64_t most) {
+  const std::optional<std::uint64_t> value = site.number(key);
+  if (value && (*value == 0 || *value > most)) site.refuse(key, fmt::format("from 1 to {}", most));
+  return value.value_or(fallback);
+}
+
+Checksum checksum_of(const Site& site) {
+  const std::string key = "dfs.checksum.type";
+  const std::string type = lower(site.text(key).value_or("crc32c"));
+  if (type != "crc32" && type != "crc32c") site.refuse(key, "CRC32C or CRC32");
+  return {type == "crc32" ? ChecksumType::crc32 : ChecksumType::crc32c,
+          static_cast<std::uint32_t>(in_range(site, "dfs.bytes-per-checksum", 512, 1 << 20))};
+}
+
+Replacement replacement_of(const Site& site) {
+  const std::string prefix = "dfs.client.block.write.replace-datanode-on-failure.";
+  const std::string policy = lower(site.text(prefix + "policy").value_or("default"));
+  if (policy == "never" || (site.text(prefix + "enable") && !site.flag(prefix + "enable"))) {
+    return Replacement::never;
+  }
+  if (policy == "always") return Replacement::always;
+  if (policy != "default") site.refuse(prefix + "policy", "DEFAULT, ALWAYS or NEVER");
+  return Replacement::when_halved;
+}
+
+// Hadoop takes 0 for no limit.
+milliseconds timeout_of(const Site& site, const std::string& key, std::uint64_t fallback) {
+  const std::uint64_t given = site.number(key).value_or(fallback);
+  return milliseconds(given == 0 ? INT32_MAX : std::min<std::uint64_t>(given, INT32_MAX));
+}
+
+}  // namespace
+
+Config::Config(std::string_view authority, const Site& site)
+    : namenode(namenode_of(std::string(authority), site)),
+      layout{static_cast<std::uint32_t>(in_range(site, "dfs.replication", 0, INT16_MAX)),
+             in_range(site, "dfs.blocksize", 0, INT64_MAX)},
+      checksum(checksum_of(site)),
+      umask(umask_of(site)),
+      uses_host_names(site.flag("dfs.client.use.datanode.hostname")),
+      replacement(replacement_of(site)),
+      rpc_timeout(timeout_of(site, "ipc.client.rpc-timeout.ms", 120'000)),
+      data_timeout(timeout_of(site, "dfs.client.socket-timeout", 60'000)),
+      lease_renewal(std::min<std::uint64_t>(
+          5000, 250 * in_range(site, "dfs.namenode.lease-hard-limit-sec", 1200, INT32_MAX))) {
+  if (lower(site.text("hadoop.security.authentication").value_or("")) == "kerberos") {
+    refuse_kerberos(url());
+  }
+  if (site.flag("dfs.encrypt.data.transfer")) refuse_encrypted_transfer(url());
+}
+
+void refuse_kerberos(const std::string& where) {
+  throw Error(Code::usage, where, "this cluster needs Kerberos, which dray does not speak",
+              "pipe the data through hdfs dfs -cat or hdfs dfs -put");
+}
+
+void refuse_encrypted_transfer(const std::string& where) {
+  throw Error(Code::usage, where,
+              "this cluster encrypts its traffic (dfs.encrypt.data.transfer), which dray does not",
+              "pipe the data through hdfs dfs -cat or hdfs dfs -put");
+}
+
+}  // namespace dray::hdfs

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "clients/hadoop/site.h"
+#include "clients/hdfs/types.h"
+
+namespace dray::hdfs {
+
+// When a write pipeline that has lost a DataNode takes another.
+enum class Replacement : std::uint8_t { never, when_halved, always };
+
+// What a URL and the site files say of a cluster.
+struct Config {
+  // `authority` may be empty, for fs.defaultFS. Throws Code::usage, also for a cluster that needs
+  // what this client lacks.
+  Config(std::string_view authority, const hadoop::Site& site);
+
+  std::string url() const { return "hdfs://" + namenode.text(); }
+  wire::HostPort address_of(const Node& node, std::uint16_t port) const {
+    return {uses_host_names ? node.host : node.address, port};
+  }
+
+  wire::HostPort namenode;
+  Layout layout;  // Zeros stand for the NameNode's defaults.
+  Checksum checksum;
+  std::uint16_t umask = 022;
+  bool uses_host_names = false;
+  Replacement replacement = Replacement::when_halved;
+  wire::milliseconds rpc_timeout;
+  wire::milliseconds data_timeout;
+  wire::milliseconds lease_renewal;
+  // How long to wait for a server that has gone away, or for safe mode to end.
+  wire::milliseconds patience{60'000};
+};
+
+[[noreturn]] void refuse_kerberos(const std::string& where);
+[[noreturn]] void refuse_encrypted_transfer(const std::string& where);
+
+}  // namespace dray::hdfs

@@ -1,0 +1,78 @@
+#include "clients/hdfs/failures.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "clients/hdfs/config.h"
+
+namespace dray::hdfs {
+namespace {
+
+struct Explanation {
+  std::string_view exception;  // Empty for any.
+  std::string_view words;      // That its message holds.
+  std::string_view reason;     // {} stands for the message.
+  std::string_view hint;
+};
+
+constexpr std::string_view kTooLong = "a name or the path is too long for this cluster";
+constexpr std::string_view kLeaseLost = "the NameNode took the file from this run";
+constexpr std::string_view kRunAgain = "run the job again";
+
+// The first that fits counts.
+constexpr auto kExplanations = std::to_array<Explanation>({
+    {"", "is not a directory", "a part of the path is a file"},
+    {"ParentNotDirectoryException", "", "a part of the path is a file"},
+    {"AccessControlException", "", "{}", "HADOOP_USER_NAME sets the user"},
+    {"", "Path is not a file", "it is a folder"},
+    {"FileNotFoundException", "", "no such file or folder"},
+    {"FileAlreadyExistsException", "", "it exists already"},
+    {"AlreadyBeingCreatedException", "", "another program is writing it"},
+    {"LeaseExpiredException", "", kLeaseLost, kRunAgain},
+    {"", "safe mode", "the NameNode is in safe mode",
+     "see hdfs dfsadmin -safemode get; lock_timeout sets how long dray waits"},
+    {"StandbyException", "", "this NameNode is a standby", "name the active one in the URL"},
+    {"NSQuotaExceededException", "", "a folder's quota of names is used up",
+     "see hdfs dfs -count -q"},
+    {"DSQuotaExceededException", "", "a folder's quota of space is used up",
+     "see hdfs dfs -count -q; a file needs room for a whole block while it is written"},
+    {"", "could only be written to", "no DataNode can take the data",
+     "see hdfs dfsadmin -report for dead or full ones"},
+    {"UnknownCryptoProtocolVersionException", "",
+     "it lies in an encryption zone, and dray does not encrypt", "pipe it through hdfs dfs -put"},
+    {"PathComponentTooLongException", "", kTooLong},
+    {"", "Pathname too long", kTooLong},
+    {"InvalidPathException", "", "HDFS does not allow this name", "a name cannot hold a colon"},
+    {"", "Invalid name", "HDFS does not allow this name", "a name cannot hold a colon"},
+    {"SnapshotAccessControlException", "", "a snapshot cannot be changed"},
+    {"RpcNoSuchProtocolException", "", "this server is no NameNode", "check the URL's port"},
+    {"", "", "the NameNode says: {}"},
+});
+
+}  // namespace
+
+bool will_pass(const hadoop::RemoteError& error) {
+  return error.is("RetriableException") || error.is("SafeModeException");
+}
+
+bool is_missing(const hadoop::RemoteError& error) {
+  return error.is("FileNotFoundException") || error.is("ParentNotDirectoryException") ||
+         error.says("is not a directory");
+}
+
+bool is_denied(const hadoop::RemoteError& error) { return error.is("AccessControlException"); }
+
+hadoop::RemoteError explained(const hadoop::RemoteError& error, const std::string& where,
+                              std::string_view action) {
+  if (error.says("SIMPLE authentication is not enabled")) refuse_kerberos(where);
+  const Explanation* found = kExplanations.data();
+  while (!(found->exception.empty() || error.is(found->exception)) || !error.says(found->words)) {
+    ++found;
+  }
+  const std::string reason = fmt::format(fmt::runtime(found->reason), error.thrown().message);
+  return {{Code::io, where, fmt::format("cannot {}: {}", action, reason), std::string(found->hint)},
+          error.thrown()};
+}
+
+}  // namespace dray::hdfs

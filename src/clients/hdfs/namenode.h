@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clients/hadoop/rpc.h"
+#include "clients/hdfs/config.h"
+#include "clients/hdfs/types.h"
+
+namespace dray::hdfs {
+
+// The NameNode's methods, on absolute paths. Thread-safe.
+//
+// A call that meets a lost connection or safe mode is sent again under its first number, for as
+// long as Config::patience, so a rename whose reply was lost neither fails nor happens twice.
+// What the NameNode refuses is thrown as a hadoop::RemoteError in plain words.
+class NameNode {
+ public:
+  explicit NameNode(const Config& config);
+
+  std::optional<Status> status(const std::string& path);
+  std::vector<Status> list(const std::string& folder);  // Sorted as Java sorts signed bytes.
+  Locations locate(const std::string& path);
+  bool grants_all(const std::string& folder);
+  Layout default_layout();
+
+  void make_folder(const std::string& path, NewPermission permission);  // It may exist.
+  void rename(const std::string& from, const std::string& to, bool replaces);
+  void remove(const std::string& path, bool with_contents);
+  void set_permission(const std::string& path, std::uint16_t permission);
+  void set_owner(const std::string& path, const std::string& owner, const std::string& group);
+  void copy_acl(const std::string& from, const std::string& to);
+  void remove_acl(const std::string& path);
+
+  OpenFile create(const std::string& path, const std::string& holder, Layout layout,
+                  NewPermission permission, bool replaces);
+  OpenFile append(const std::string& path, const std::string& holder, bool in_new_block);
+  LocatedBlock add_block(const OpenFile& file, const std::optional<Block>& previous,
+                         const std::vector<Node>& excluded);
+  void abandon_block(const OpenFile& file, const Block& block);
+  // The nodes of `located`, and one more if there is one.
+  LocatedBlock add_node(const OpenFile& file, const LocatedBlock& located,
+                        const std::vector<Node>& excluded);
+  // A new stamp and token, which update_pipeline() puts into force.
+  LocatedBlock restamp(const OpenFile& file, const Block& block);
+  void update_pipeline(const OpenFile& file, const Block& old, const LocatedBlock& now);
+  void complete(const OpenFile& file, const std::optional<Block>& last);
+  void check_lease(const OpenFile& file);  // Throws unless its holder still has the file.
+
+  // These three try once, and throw nothing.
+  void report_corrupt(const LocatedBlock& located, const Node& node);
+  void renew_lease(const std::string& holder);
+  // Begins to close a file whoever holds it, and leaves it with `holder` meanwhile.
+  void recover_lease(const std::string& path, const std::string& holder);
+
+ private:
+  // `action` and `path` are for the message.
+  std::string call(std::string_view method, std::string_view request, std::string_view action,
+                   const std::string& path);
+  void try_once(std::string_view method, std::string_view request);
+  wire::Backoff wait_for_datanodes() const;
+
+  const Config& config_;
+  hadoop::RpcClient rpc_;
+  std::atomic<bool> has_answered_{false};
+};
+
+}  // namespace dray::hdfs

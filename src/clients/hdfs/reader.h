@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "clients/hdfs/client.h"
+
+namespace dray::hdfs {
+
+// A file as it was when it was opened. Every byte is checked against its checksum, and comes from
+// another replica if that fails. Thread-safe.
+class FileReader {
+ public:
+  // Refuses a file that it cannot read correctly.
+  FileReader(Client& client, std::string path, Locations locations);
+  ~FileReader();
+
+  std::uint64_t size() const { return size_; }
+  void read_at(std::uint64_t offset, char* into, std::size_t size);
+
+ private:
+  class Range;
+
+  // Where a read ended. The next one from there finds its bytes on the way already.
+  struct Cursor {
+    std::uint64_t position = 0;
+    std::uint64_t run = 0;  // The bytes read in a row up to there, and so how far to read ahead.
+    std::unique_ptr<Range> range;
+  };
+
+  Cursor take_cursor(std::uint64_t position);
+  std::size_t read_some(Cursor& cursor, char* into, std::size_t size);
+  std::size_t read_from_any_node(Cursor& cursor, char* into, std::size_t size);
+  LocatedBlock block_at(std::uint64_t position);
+  std::uint64_t size_of_unfinished(const LocatedBlock& located) const;
+  void locate_again();
+  [[noreturn]] void fail(std::string problem, std::string hint = {}) const;
+
+  Client& client_;
+  std::string path_;
+  std::uint64_t size_ = 0;
+  std::mutex mutex_;
+  std::vector<LocatedBlock> blocks_;
+  std::deque<Cursor> cursors_;  // The newest first.
+};
+
+}  // namespace dray::hdfs

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "clients/hdfs/client.h"
+#include "dray/file_system.h"
+
+namespace dray::files {
+
+// Who may use a new file or folder on HDFS: see CreateOptions.
+class Access {
+ public:
+  // `usual` is what the umask applies to.
+  Access(hdfs::Client& client, std::string like, std::optional<Permission> exact, Permission usual);
+
+  bool is_chosen() const { return exact_ || model_; }
+  // To create it with. It allows no more than it will in the end.
+  hdfs::NewPermission at_first() const;
+  void apply(const std::string& path, const hdfs::Status& made) const;
+
+ private:
+  bool try_owner(const std::string& path, const std::string& owner) const;
+
+  hdfs::Client& client_;
+  std::string like_;
+  std::optional<hdfs::Status> model_;
+  std::optional<Permission> exact_;
+  Permission usual_;
+};
+
+}  // namespace dray::files

@@ -1,0 +1,67 @@
+#include "connectors/files/hdfs/files.h"
+
+#include "clients/hdfs/reader.h"
+#include "clients/hdfs/writer.h"
+
+namespace dray::files {
+namespace {
+
+class HdfsInput final : public RandomAccessFile {
+ public:
+  HdfsInput(hdfs::Client& client, std::string path, hdfs::Locations locations)
+      : reader_(client, std::move(path), std::move(locations)) {}
+
+  std::uint64_t size() const override { return reader_.size(); }
+  void read_at(std::uint64_t offset, char* into, std::size_t size) const override {
+    reader_.read_at(offset, into, size);
+  }
+
+ private:
+  mutable hdfs::FileReader reader_;
+};
+
+class HdfsOutput final : public OutputFile {
+ public:
+  HdfsOutput(hdfs::Client& client, std::shared_ptr<const hdfs::Lease> lease, hdfs::OpenFile file,
+             std::size_t buffer_bytes)
+      : lease_(std::move(lease)), writer_(client, std::move(file), buffer_bytes) {}
+
+  void write(std::string_view bytes) override { writer_.write(bytes); }
+  void close() override { writer_.close(); }
+  void suspend() override { writer_.close(); }
+
+ private:
+  std::shared_ptr<const hdfs::Lease> lease_;
+  hdfs::FileWriter writer_;
+};
+
+class SharedLock final : public LockedFile {
+ public:
+  explicit SharedLock(std::shared_ptr<LeaseLock> lock) : lock_(std::move(lock)) {}
+
+  std::string read() const override { return lock_->read(); }
+  void append(std::string_view bytes) override { lock_->append(bytes); }
+  void sync() override { lock_->sync(); }
+
+ private:
+  std::shared_ptr<LeaseLock> lock_;
+};
+
+}  // namespace
+
+std::shared_ptr<const RandomAccessFile> read_hdfs_file(hdfs::Client& client, std::string path,
+                                                       hdfs::Locations locations) {
+  return std::make_shared<HdfsInput>(client, std::move(path), std::move(locations));
+}
+
+std::unique_ptr<OutputFile> write_hdfs_file(hdfs::Client& client,
+                                            std::shared_ptr<const hdfs::Lease> lease,
+                                            hdfs::OpenFile file, std::size_t buffer_bytes) {
+  return std::make_unique<HdfsOutput>(client, std::move(lease), std::move(file), buffer_bytes);
+}
+
+std::unique_ptr<LockedFile> share_lock(std::shared_ptr<LeaseLock> lock) {
+  return std::make_unique<SharedLock>(std::move(lock));
+}
+
+}  // namespace dray::files

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "clients/hdfs/client.h"
+#include "dray/file_system.h"
+
+namespace dray::files {
+
+// Its paths are URLs that begin with the client's. `layout` is for the files that it creates.
+std::unique_ptr<FileSystem> hdfs_file_system(hdfs::Client& client, hdfs::Layout layout);
+
+}  // namespace dray::files

@@ -1,0 +1,67 @@
+#include "connectors/files/hdfs/locate.h"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "connectors/files/hdfs/hdfs_file_system.h"
+#include "connectors/files/options.h"
+
+namespace dray::files {
+namespace {
+
+struct Cluster {
+  std::vector<std::string> addresses;
+  hadoop::Properties properties;
+  std::unique_ptr<hdfs::Client> client;
+  std::vector<std::unique_ptr<FileSystem>> systems;  // One for each endpoint, with its own locks.
+};
+
+hdfs::Layout layout_of(const Options& options) {
+  const std::uint64_t replication = options.count(kReplication);
+  if (options.has(kReplication) && (replication == 0 || replication > INT16_MAX)) {
+    throw Error(Code::usage, "option replication", "it must be from 1 to 32767");
+  }
+  if (options.has(kBlockSize) && options.size(kBlockSize) == 0) {
+    throw Error(Code::usage, "option block_size", "it must be more than 0");
+  }
+  return {static_cast<std::uint32_t>(replication), options.size(kBlockSize)};
+}
+
+// A NameNode keeps the first name that it was given, so that its paths can be compared.
+Cluster& cluster_of(hdfs::Config config, const hadoop::Properties& properties,
+                    std::list<Cluster>& clusters) {
+  const std::vector<std::string> addresses = wire::addresses_of(config.namenode);
+  for (Cluster& known : clusters) {
+    const hdfs::Config& theirs = known.client->config;
+    if (theirs.namenode.port != config.namenode.port ||
+        std::ranges::find_first_of(addresses, known.addresses) == addresses.end()) {
+      continue;
+    }
+    if (known.properties == properties && theirs.patience == config.patience) return known;
+    config.namenode = theirs.namenode;
+  }
+  return clusters.emplace_back(addresses, properties,
+                               std::make_unique<hdfs::Client>(std::move(config)));
+}
+
+}  // namespace
+
+Address locate_on_hdfs(const std::string& url, const Options& options, const Settings& settings) {
+  const std::size_t start = url.find("://") + 3;
+  const std::size_t slash = std::min(url.find('/', start), url.size());
+  const hadoop::Site site(hadoop::site_folder(), {"core-site.xml", "hdfs-site.xml"},
+                          settings.properties);
+  hdfs::Config config(url.substr(start, slash - start), site);
+  config.patience = settings.lock_timeout;
+
+  static std::mutex mutex;
+  static std::list<Cluster> clusters;
+  const std::scoped_lock lock(mutex);
+  Cluster& cluster = cluster_of(std::move(config), settings.properties, clusters);
+  cluster.systems.push_back(hdfs_file_system(*cluster.client, layout_of(options)));
+  return {cluster.systems.back().get(),
+          cluster.client->config.url() + (slash < url.size() ? url.substr(slash) : "/")};
+}
+
+}  // namespace dray::files
