@@ -131,6 +131,11 @@ class HdfsServer:
     def stop_namenode(self) -> None:
         self._request("stop-namenode")
 
+    def restart_namenode(self) -> None:
+        self.stop_namenode()
+        self.start_namenode()
+        self.await_ready()
+
     def await_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS
         while self._ask("is-ready") != 0:

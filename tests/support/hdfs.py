@@ -72,7 +72,12 @@ class HdfsFolder:
 
 @pytest.fixture(scope="session")
 def hdfs_server():
-    with HdfsServer(datanodes=3) as server:
+    properties = {
+        "dfs.ls.limit": 10,  # So that listings come in pages.
+        "dfs.block.access.token.enable": "true",
+        "hadoop.security.key.provider.path": "jceks://file${hadoop.tmp.dir}/keys.jceks",
+    }
+    with HdfsServer(datanodes=3, properties=properties) as server:
         yield server
 
 

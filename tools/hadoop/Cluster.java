@@ -57,8 +57,10 @@ public class Cluster {
       }
       case "lease-limits" -> setLeaseLimits(Long.parseLong(args[0]), Long.parseLong(args[1]));
       case "tool" -> {
-        Tool tool = (Tool) Class.forName(args[0]).getConstructor().newInstance();
-        return ToolRunner.run(new HdfsConfiguration(), tool, rest(args));
+        Configuration conf = new HdfsConfiguration();
+        var maker = Class.forName(args[0]).getConstructors()[0];
+        Object tool = maker.getParameterCount() == 0 ? maker.newInstance() : maker.newInstance(conf);
+        return ToolRunner.run(conf, (Tool) tool, rest(args));
       }
       case "program" -> program(args[0]).getMethod("main", String[].class).invoke(null, (Object) rest(args));
       default -> throw new IllegalArgumentException(command);

@@ -100,7 +100,8 @@ std::shared_ptr<const Lease> Client::lease() {
 }
 
 std::unique_ptr<wire::Socket> Client::connect(const Node& node, wire::milliseconds timeout) const {
-  return std::make_unique<wire::Socket>(config.address_of(node, node.data_port), timeout);
+  const wire::HostPort peer{config.uses_host_names ? node.host : node.address, node.data_port};
+  return std::make_unique<wire::Socket>(peer, timeout);
 }
 
 std::unique_ptr<wire::Socket> Client::take_idle(const Node& node) {

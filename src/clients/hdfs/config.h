@@ -20,9 +20,6 @@ struct Config {
   Config(std::string_view authority, const hadoop::Site& site);
 
   std::string url() const { return "hdfs://" + namenode.text(); }
-  wire::HostPort address_of(const Node& node, std::uint16_t port) const {
-    return {uses_host_names ? node.host : node.address, port};
-  }
 
   wire::HostPort namenode;
   Layout layout;  // Zeros stand for the NameNode's defaults.

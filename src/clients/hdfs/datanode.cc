@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "clients/hadoop/rpc.h"
 #include "clients/hdfs/messages.h"
 #include "dray/buffer.h"
 
@@ -20,6 +19,7 @@ using wire::view;
 
 constexpr std::uint16_t kVersion = 28;
 constexpr std::size_t kLargestPacket = std::size_t{16} << 20;
+constexpr std::string_view kNoReplica = "it does not have the block";
 enum class Operation : std::uint8_t { write = 80, read = 81, transfer = 86 };
 enum Reply : std::uint32_t { kSuccess = 0, kBadChecksum = 2, kBadToken = 5, kChecksumsFine = 6 };
 
@@ -36,7 +36,7 @@ const hdfs_DataReply* ask(wire::Socket& socket, const Arena& arena, Operation op
 std::string reason_of(std::uint32_t status, const std::string& message = {}) {
   if (status == kBadChecksum) return "the data reached it damaged";
   if (status == kBadToken) return "it refused the block's access token";
-  if (message.find("ReplicaNotFound") != std::string::npos) return "it does not have the block";
+  if (message.find("ReplicaNotFound") != std::string::npos) return std::string(kNoReplica);
   const std::size_t java_ends = message.rfind("Exception: ");
   if (java_ends == std::string::npos) return "it failed or went away";
   return message.substr(message.find(' ', java_ends) + 1);
@@ -121,18 +121,21 @@ void confirm_read(wire::Socket& socket) {
   socket.send({wire::delimited(arena.encode(hdfs_Number_serialize, status))});
 }
 
-std::uint64_t visible_size(const Config& config, const Node& node, const Block& block) {
-  hadoop::RpcClient rpc(config.address_of(node, node.rpc_port),
-                        "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol",
-                        config.data_timeout);
-  const std::string request = wrap(encode(block));
-  hadoop::Call call = rpc.begin("getReplicaVisibleLength", request);
+std::uint64_t visible_size(wire::Socket& socket, const LocatedBlock& located) {
   try {
-    return decode_number(rpc.send(call));
-  } catch (const hadoop::RemoteError& error) {
-    if (error.is("ReplicaNotFoundException")) return 0;  // Its writer has not connected yet.
-    throw wire::BrokenConnection(node.name(), error.problem());
+    request_read(socket, located, 0, UINT64_MAX);  // Java takes it for -1: all that there is.
+  } catch (const wire::BrokenConnection& error) {
+    if (error.problem() == kNoReplica) return 0;  // Its writer has not connected yet.
+    throw;
   }
+  std::uint64_t size = 0;
+  std::string sums;
+  for (PacketHeader packet; !packet.last; size += packet.size) {
+    packet = receive_packet_head(socket, sums);
+    socket.receive(packet.size);
+  }
+  confirm_read(socket);
+  return size;
 }
 
 void request_write(wire::Socket& socket, const WriteRequest& request) {

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "clients/hdfs/config.h"
 #include "clients/hdfs/types.h"
 
 // The DataNodes' protocol. Failures throw wire::BrokenConnection.
@@ -36,8 +35,8 @@ Checksum request_read(wire::Socket& socket, const LocatedBlock& located, std::ui
 // After the last packet. The connection can then take another request.
 void confirm_read(wire::Socket& socket);
 
-// The size of a block that is being written, as far as all its nodes have it.
-std::uint64_t visible_size(const Config& config, const Node& node, const Block& block);
+// The size of a block that is being written, which it takes reading the block to find.
+std::uint64_t visible_size(wire::Socket& socket, const LocatedBlock& located);
 
 enum class Stage : std::uint8_t {
   append = 0,

@@ -29,7 +29,6 @@ Node decode_node(std::string bytes) {
   return {.address = text(hdfs_NodeId_address(id)),
           .host = text(hdfs_NodeId_host(id)),
           .data_port = static_cast<std::uint16_t>(hdfs_NodeId_data_port(id)),
-          .rpc_port = static_cast<std::uint16_t>(hdfs_NodeId_rpc_port(id)),
           .encoded = std::move(bytes)};
 }
 

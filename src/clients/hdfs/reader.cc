@@ -200,7 +200,7 @@ std::uint64_t FileReader::size_of_unfinished(const LocatedBlock& located) const 
   std::string failure;
   for (const Node& node : located.nodes) {
     try {
-      return visible_size(client_.config, node, located.block);
+      return visible_size(*client_.connect(node, client_.config.data_timeout), located);
     } catch (const wire::BrokenConnection& error) {
       failure = error.what();
     }

@@ -37,7 +37,6 @@ struct Node {
   std::string address;  // Numeric.
   std::string host;
   std::uint16_t data_port = 0;
-  std::uint16_t rpc_port = 0;
   std::uint32_t storage_type = 1;
   std::string storage_id;
   std::string encoded;  // As the NameNode described it.

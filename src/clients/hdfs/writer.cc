@@ -50,10 +50,10 @@ void FileWriter::end_block(bool sync) {
   packet_offset_ = 0;
 }
 
-void FileWriter::close() {
+void FileWriter::close(bool sync) {
   // An append has opened the last block, and only its nodes can finish it again.
   if (file_.last) send(false);
-  end_block(true);
+  end_block(sync);
   client_.namenode.complete(file_, previous_);
 }
 

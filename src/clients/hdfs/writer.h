@@ -23,8 +23,8 @@ class FileWriter {
   // Returns once every DataNode has the bytes, on its disk if `sync`.
   void flush(bool sync);
   void end_block(bool sync);
-  // The bytes are then on the DataNodes' disks.
-  void close();
+  // With `sync`, all of the file's bytes are then on the DataNodes' disks.
+  void close(bool sync);
 
  private:
   std::size_t packet_capacity() const;

@@ -27,8 +27,8 @@ class HdfsOutput final : public OutputFile {
       : lease_(std::move(lease)), writer_(client, std::move(file), buffer_bytes) {}
 
   void write(std::string_view bytes) override { writer_.write(bytes); }
-  void close() override { writer_.close(); }
-  void suspend() override { writer_.close(); }
+  void close() override { writer_.close(true); }
+  void suspend() override { writer_.close(false); }
 
  private:
   std::shared_ptr<const hdfs::Lease> lease_;

@@ -60,7 +60,7 @@ bool LeaseLock::is_locked(hdfs::Client& client, const std::string& path) {
     if (!client.namenode.locate(path).is_open) return false;
     // Only asking for the file tells whether its lease has lapsed.
     const hdfs::Lease lease(client.namenode, client.config.lease_renewal);
-    hdfs::FileWriter(client, client.namenode.append(path, lease.holder(), true), 0).close();
+    hdfs::FileWriter(client, client.namenode.append(path, lease.holder(), true), 0).close(false);
     return false;
   } catch (const RemoteError& error) {
     if (hdfs::is_missing(error) || is_recovering(error)) return false;
@@ -76,7 +76,7 @@ LeaseLock::LeaseLock(hdfs::Client& client, std::string path)
 
 LeaseLock::~LeaseLock() {
   try {
-    if (state_ == State::held && writer_) writer_->close();
+    if (state_ == State::held && writer_) writer_->close(false);
   } catch (const std::exception& error) {
     trace(error.what());  // The next run recovers the lease.
   }
