@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import file_jobs, mysql_jobs, mysql_read_jobs, verify_jobs
+from bench import file_jobs, hdfs_jobs, mysql_jobs, mysql_read_jobs, verify_jobs
 from bench.measure import Figures, Side
-from bench.shapes import Inputs
+from bench.shapes import SMALL_FILES, Inputs
 from bench.workbench import Workbench
 
 
@@ -27,11 +27,11 @@ def faster(times: float) -> Target:
     return judge
 
 
-def faster_in_half_the_memory(times: float) -> Target:
+def faster_and_smaller(times: float, share: int) -> Target:
     def judge(ours: Figures, peer: Figures) -> Verdict:
         speed = faster(times)(ours, peer)
-        met = speed.met and 2 * ours.peak <= peer.peak
-        return Verdict(speed.ratio, f"{speed.target}, in half its memory", met)
+        met = speed.met and share * ours.peak <= peer.peak
+        return Verdict(speed.ratio, f"{speed.target}, in 1/{share} of its memory", met)
 
     return judge
 
@@ -60,6 +60,16 @@ class Job:
     peer: str
     sides: Callable[[Workbench, Inputs], tuple[Side, Side]]  # dray's, then the peer's.
     target: Target
+    shapes: tuple[str, ...] = ()  # Empty for all.
+
+
+def on_hdfs(name: str, title: str, peer: str, job: hdfs_jobs.HdfsJob, target: Target) -> list[Job]:
+    """On the orders file, and on its rows in small files."""
+    small = f"{title}, from {SMALL_FILES:,} files"
+    return [
+        Job(name, title, peer, hdfs_jobs.on_one_file(job), target, ("orders",)),
+        Job(f"{name}-small", small, peer, hdfs_jobs.on_small_files(job), target, ("orders",)),
+    ]
 
 
 JOBS = (
@@ -92,7 +102,7 @@ JOBS = (
         "table to Parquet",
         "ConnectorX with pyarrow",
         mysql_read_jobs.to_parquet,
-        faster_in_half_the_memory(2),
+        faster_and_smaller(2, share=2),
     ),
     Job("table-text", "table to text", "mydumper", mysql_read_jobs.to_text, faster(1.3)),
     Job("parquet", "text to Parquet, snappy", "DuckDB", file_jobs.to_parquet, faster(1.5)),
@@ -111,6 +121,22 @@ JOBS = (
         "dray reading both, in turn",
         verify_jobs.against_parquet,
         at_most(1.5),
+    ),
+    *on_hdfs("hdfs-in", "copy into HDFS", "hdfs dfs", hdfs_jobs.copy_in, faster(2)),
+    *on_hdfs("hdfs-out", "copy out of HDFS", "hdfs dfs", hdfs_jobs.copy_out, faster(2)),
+    *on_hdfs(
+        "hdfs-route",
+        "route lines on HDFS",
+        "Hadoop MultipleOutputs",
+        hdfs_jobs.route,
+        faster_and_smaller(5, share=4),
+    ),
+    *on_hdfs(
+        "hdfs-sum",
+        "sum by customer on HDFS",
+        "Hadoop with a combiner",
+        hdfs_jobs.sum_by_customer,
+        faster(8),
     ),
     Job(
         "sort",

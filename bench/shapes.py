@@ -1,6 +1,7 @@
 """The made-up tables that every job runs on, and their files."""
 
 import hashlib
+import itertools
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 PARTS = 4
+SMALL_FILES = 5000
 
 
 def literal(text: object) -> str:
@@ -142,6 +144,20 @@ class Inputs:
         """The whole file, cut between rows."""
         cuts = [self.rows * part // PARTS for part in range(PARTS + 1)]
         return [self._rows(cuts[part], cuts[part + 1]) for part in range(PARTS)]
+
+    def small_files(self) -> Path:
+        """A folder with the whole file's lines, in order. Only for a shape whose rows are lines."""
+        folder = self.folder / "small"
+        if folder.exists():
+            return folder
+        unfinished = folder.with_suffix(".unfinished")
+        with self.whole().open("rb") as lines:
+            unfinished.mkdir(exist_ok=True)
+            for part in range(SMALL_FILES):
+                count = self.rows * (part + 1) // SMALL_FILES - self.rows * part // SMALL_FILES
+                path = unfinished / f"part-{part:05}.{self.shape.extension}"
+                path.write_bytes(b"".join(itertools.islice(lines, count)))
+        return unfinished.rename(folder)
 
     def _rows(self, first: int, end: int) -> Path:
         shape = self.shape

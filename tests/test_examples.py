@@ -76,6 +76,20 @@ def test_mysql_export(example, mysql):
     }
 
 
+def test_hdfs_to_mysql(example, mysql, hdfs):
+    hdfs.put("hdfs_to_mysql/pupils.txt")
+    example("hdfs_to_mysql", HDFS=hdfs.url(), **account(mysql))
+    assert mysql.rows("pupils") == [(1, "张三", 18), (2, "Zoë", 21), (3, "Priya", 19)]
+
+
+def test_mysql_to_hdfs(example, mysql, hdfs):
+    mysql.sql("create table pupils (id int primary key, name varchar(20), age int) charset utf8mb4")
+    mysql.sql("insert into pupils values (1, '张三', 18), (2, 'Zoë', 21), (3, 'Priya', 19)")
+    example("mysql_to_hdfs", HDFS=hdfs.url(), **account(mysql))
+    written = hdfs.dfs("-cat", hdfs.path("pupils/part-*"))
+    assert written == Path("hdfs_to_mysql/pupils.txt").read_bytes()
+
+
 def test_split_log(example):
     example("split_log")
     lines = sorted(Path("split_log/access.log").read_bytes().splitlines())

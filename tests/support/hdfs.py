@@ -42,7 +42,7 @@ class HdfsFolder:
     def write(self, files, **layout):
         """`files` maps names, which may lie in folders, to bytes or text."""
         with tempfile.TemporaryDirectory() as scratch:
-            top = Path(scratch, self.root[1:])
+            top = Path(scratch)
             for name, contents in files.items():
                 (top / name).parent.mkdir(parents=True, exist_ok=True)
                 (top / name).write_bytes(

@@ -27,7 +27,7 @@ std::unique_ptr<Sink> open_sink(const Endpoint& target, const SinkContext& conte
 }
 
 std::unique_ptr<ReadBack> read_back(const Endpoint& target, const Settings& settings) {
-  return open_read_back(locate(target.url), target, settings);
+  return open_read_back(locate(target, settings), target, settings);
 }
 
 }  // namespace

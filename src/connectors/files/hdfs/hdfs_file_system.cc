@@ -154,9 +154,13 @@ class HdfsFileSystem final : public FileSystem {
   }
 
   bool rename_new(const std::string& from, const std::string& to) override {
+    // A folder's name is used again by the next run, unlike a staged file's.
+    const std::string path = path_of(from);
+    const std::optional<hdfs::Status> status = namenode_.status(path);
+    const std::string pinned = status && status->is_folder ? pin(path, *status) : path;
     confirm_locks();
     try {
-      namenode_.rename(path_of(from), path_of(to), false);
+      namenode_.rename(pinned, path_of(to), false);
       return true;
     } catch (const RemoteError& error) {
       // A file and a folder meet with another exception.
@@ -243,7 +247,7 @@ class HdfsFileSystem final : public FileSystem {
     return {client_, options.like.empty() ? "" : path_of(options.like), options.permission, usual};
   }
 
-  // A path that can only ever mean this very file or folder. However late a removal arrives, it
+  // A path that can only ever mean this very file or folder. However late a call arrives, it
   // then cannot hit what the lock's next holder has made under the same name.
   std::string pin(const std::string& path, const hdfs::Status& status) {
     const std::string by_id = "/.reserved/.inodes/" + std::to_string(status.id);
