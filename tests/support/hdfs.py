@@ -74,6 +74,9 @@ class HdfsFolder:
 def hdfs_server():
     properties = {
         "dfs.ls.limit": 10,  # So that listings come in pages.
+        # Hadoop's client would wait 400 ms when it closes a file.
+        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 5,
+        "dfs.client.block.write.locateFollowingBlock.retries": 14,
         "dfs.block.access.token.enable": "true",
         "hadoop.security.key.provider.path": "jceks://file${hadoop.tmp.dir}/keys.jceks",
     }
