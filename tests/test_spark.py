@@ -262,3 +262,13 @@ def test_spark_reads_the_copy_of_an_empty_file(dray, spark, form):
     assert dray("copy", "000000_0", f"out.{form}", "--json").json["rows_written"] == 0
     view = f"create temporary view v (id int) using {form} options (path '{Path.cwd()}/out.{form}')"
     assert spark.sql(view, "select count(*) from v") == [[0]]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_folder_that_began_with_an_empty_input_has_the_columns_of_the_next(dray, spark, form):
+    Path("none.csv").touch()
+    dray("copy", "none.csv", "out/", "-w", f"format={form}")
+    assert dray("copy", "out", "none.arrow", "--json").json["rows_read"] == 0
+    append = ["-w", f"format={form}", "--mode", "append"]
+    dray("copy", write(pa.table({"id": [7]}), "in.arrow"), "out/", *append)
+    assert spark.sql(f"select id from {stored(form, 'out')}") == [[7]]

@@ -42,7 +42,7 @@ def spark_python() -> list[str]:
     command = ["make", "--silent", "--no-print-directory", "install-SPARK_TOOLS"]
     home = subprocess.check_output(command, cwd=Path(__file__).parents[1], text=True).strip()
     return [
-        *("env", "-u", "SPARK_HOME", "-u", "HADOOP_CONF_DIR", "SPARK_LOCAL_IP=127.0.0.1"),
+        *("/usr/bin/env", "-u", "SPARK_HOME", "-u", "HADOOP_CONF_DIR", "SPARK_LOCAL_IP=127.0.0.1"),
         *(f"JAVA_HOME={hadoop_home() / 'jvm'}", f"PYSPARK_PYTHON={home}/bin/python"),
         f"{home}/bin/python",
     ]

@@ -66,12 +66,24 @@ bool has_empty_record(const Type& type) {
          std::ranges::any_of(type.children, has_empty_record, &Field::type);
 }
 
-void refuse_empty_records(const Schema& schema, const std::string& format) {
-  for (const Field& field : schema) {
+// Readers take a folder's columns from its first part, even after others were appended. So a part
+// that knows none stays empty, like a bucket of Hive's without rows.
+class EmptyPart final : public Encoder {
+ public:
+  Piece encode(std::span<const Batch> /*batches*/) const override {
+    return [](OutputStream&) {};
+  }
+};
+
+std::unique_ptr<Encoder> encoder_for(const EncodeContext& context, const std::string& format,
+                                     Encode* encode) {
+  if (context.schema.empty() && !context.whole) return std::make_unique<EmptyPart>();
+  for (const Field& field : context.schema) {
     if (!has_empty_record(field.type)) continue;
     throw Error(Code::usage, "column " + dray::quoted(field.name),
                 format + " cannot hold a record without members", "leave it out with --select");
   }
+  return encode(context);
 }
 
 // A time zone that the user got wrong is not the file's fault.
@@ -100,8 +112,7 @@ Format parquet_format() {
       .stored_type = [](const Type& type) { return for_parquet(for_arrow(type)); },
       .encode =
           [](const EncodeContext& context) {
-            refuse_empty_records(context.schema, "Parquet");
-            return arrow_module().encode_parquet(context);
+            return encoder_for(context, "Parquet", arrow_module().encode_parquet);
           },
   };
 }
@@ -145,8 +156,7 @@ Format orc_format() {
       .stored_type = [](const Type& type) { return for_orc(for_arrow(type)); },
       .encode =
           [](const EncodeContext& context) {
-            refuse_empty_records(context.schema, "ORC");
-            return orc_module().encode(context);
+            return encoder_for(context, "ORC", orc_module().encode);
           },
   };
 }

@@ -20,11 +20,13 @@ std::vector<std::string> names_of(const Homes& homes) {
   return names;
 }
 
-// The fields of text without names come first. Those after them, from folders, have real names.
+// Fields without names, of text or old Hive's ORC, come first. Those after them, from folders, have
+// real names.
 std::size_t count_unnamed(const SinkInput& input) {
   std::size_t count = 0;
   while (input.positional && count < input.schema.size() &&
-         input.schema[count].name == fmt::format("column{}", count + 1)) {
+         (input.schema[count].name == fmt::format("column{}", count + 1) ||
+          input.schema[count].name == fmt::format("_col{}", count))) {
     ++count;
   }
   return count;
