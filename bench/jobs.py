@@ -95,6 +95,20 @@ JOBS = (
         faster(1.25),
     ),
     Job(
+        "chunks",
+        "commit=chunks into a filled, indexed table",
+        "LOAD DATA, four connections",
+        mysql_jobs.append_in_chunks,
+        faster(1.15),
+    ),
+    Job(
+        "upsert",
+        "upsert, half of the keys present",
+        "batched ON DUPLICATE KEY UPDATE through JDBC",
+        mysql_jobs.upsert,
+        faster(2),
+    ),
+    Job(
         "ten-rows", "ten rows into MySQL", "Hadoop DBOutputFormat", mysql_jobs.ten_rows, faster(25)
     ),
     Job(

@@ -55,6 +55,7 @@ def sides(
     source: Path,
     peer: Sequence[Command],
     peer_inputs: Sequence[Path],
+    *options: str,
 ) -> tuple[Side, Side]:
     """Each side begins with the table t that `setup` makes, and must leave all the rows in it."""
     server = bench.mysql
@@ -73,7 +74,7 @@ def sides(
             raise BenchError(f"the table has {count} rows, not {inputs.rows}")
         return digest, server.sql("show create table t")
 
-    ours: Command = [bench.dray, "copy", source, f"{server.url}/t", *shape.dray_options()]
+    ours: Command = [bench.dray, "copy", source, f"{server.url}/t", *shape.dray_options(), *options]
     return (
         Side([ours], [source], prepare, outcome, server.pid),
         Side(peer, peer_inputs, prepare, outcome, server.pid),
@@ -89,24 +90,57 @@ def into_empty_table(indexed: bool) -> Callable[[Workbench, Inputs], tuple[Side,
     return job
 
 
+def seed(bench: Workbench, inputs: Inputs) -> str:
+    """Loads the first three quarters of the rows, once. Returns the SQL that copies them to t."""
+    server, shape = bench.mysql, inputs.shape
+    table = f"seed.{shape.name}"
+    server.sql("create database if not exists seed")
+    if not server.sql(f"show tables from seed like '{shape.name}'"):
+        server.sql(create(table, shape))
+        for part in inputs.parts()[:-1]:
+            subprocess.run(load_data(server, shape, part, table), check=True)
+    return f"set sql_log_bin = 0; {create('t', shape)} insert into t select * from {table};"
+
+
 def append(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
     """The last quarter of the rows joins the others, with its keys scattered among theirs."""
+    added = inputs.parts()[-1]
+    setup = f"{seed(bench, inputs)} alter table t {INDEXES}"
+    return sides(
+        bench, inputs, setup, added, [load_data(bench.mysql, inputs.shape, added)], [added]
+    )
+
+
+def append_in_chunks(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+    pieces = inputs.pieces_of_last_part()
+    setup = f"{seed(bench, inputs)} alter table t {INDEXES}"
+    peer = [load_data(bench.mysql, inputs.shape, piece) for piece in pieces]
+    return sides(bench, inputs, setup, inputs.parts()[-1], peer, pieces, "-w", "commit=chunks")
+
+
+def upsert(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+    """Of the last quarter of the rows, every other key is there, with another qty and amount."""
     server, shape = bench.mysql, inputs.shape
-    *present, added = inputs.parts()
-    server.sql(f"drop database if exists seed; create database seed; {create('seed.t', shape)}")
-    for part in present:
-        subprocess.run(load_data(server, shape, part, "seed.t"), check=True)
-    setup = f"{create('t', shape)} insert into t select * from seed.t; alter table t {INDEXES}"
-    return sides(bench, inputs, setup, added, [load_data(server, shape, added)], [added])
+    changes = inputs.parts()[-1]
+    setup = seed(bench, inputs)
+    stale = f"seed.stale_{shape.name}"
+    server.sql(create(stale, shape))
+    subprocess.run(load_data(server, shape, changes, stale), check=True)
+    server.sql(f"delete from {stale} where id % 2; update {stale} set qty = -1, amount = -1")
+    setup += f"insert into t select * from {stale}; alter table t {INDEXES}"
+    peer: Command = [*bench.hadoop, "JdbcUpsert", changes, *jdbc_arguments(server, shape)]
+    return sides(bench, inputs, setup, changes, [peer], [changes], "--mode", "upsert")
+
+
+def jdbc_arguments(server: MySQLServer, shape: Shape) -> list[str]:
+    url = f"jdbc:mysql://{server.host}:{server.port}/{server.database}"
+    url += "?rewriteBatchedStatements=true&sslMode=DISABLED&allowPublicKeyRetrieval=true"
+    names = [column.name for column in shape.columns]
+    return [shape.delimiter, url, server.user, server.password, "t", *names]
 
 
 def ten_rows(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
     server, shape = bench.mysql, inputs.shape
     few = Inputs(shape, 10, bench.cache)
-    url = f"jdbc:mysql://{server.host}:{server.port}/{server.database}"
-    url += "?rewriteBatchedStatements=true&sslMode=DISABLED&allowPublicKeyRetrieval=true"
-    peer: Command = [
-        *(*bench.hadoop, "TextToMySql", few.whole(), shape.delimiter),
-        *(url, server.user, server.password, "t", *(column.name for column in shape.columns)),
-    ]
+    peer: Command = [*bench.hadoop, "TextToMySql", few.whole(), *jdbc_arguments(server, shape)]
     return sides(bench, few, create("t", shape), few.whole(), [peer], [few.whole()])

@@ -142,7 +142,13 @@ class Inputs:
 
     def parts(self) -> list[Path]:
         """The whole file, cut between rows."""
-        cuts = [self.rows * part // PARTS for part in range(PARTS + 1)]
+        return self._cut(0)
+
+    def pieces_of_last_part(self) -> list[Path]:
+        return self._cut(self.rows * (PARTS - 1) // PARTS)
+
+    def _cut(self, first: int) -> list[Path]:
+        cuts = [first + (self.rows - first) * part // PARTS for part in range(PARTS + 1)]
         return [self._rows(cuts[part], cuts[part + 1]) for part in range(PARTS)]
 
     def small_files(self) -> Path:

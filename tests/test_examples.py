@@ -90,6 +90,18 @@ def test_mysql_to_hdfs(example, mysql, hdfs):
     assert written == Path("hdfs_to_mysql/pupils.txt").read_bytes()
 
 
+def test_daily_report(example, mysql):
+    mysql.sql(Path("daily_report/report.sql").read_text())
+    mysql.sql("insert into daily values ('2026-02-28', 'MUG', 9, 1), ('2026-03-01', 'GONE', 1, 1)")
+    example("daily_report", **account(mysql))
+    assert mysql.rows("daily", "day(day), sku, qty, checked", "day, sku") == [
+        (28, "MUG", 9, 1),
+        (1, "KETTLE", 1, 0),
+        (1, "MUG", 6, 1),
+        (1, "TEAPOT", 1, 1),
+    ]
+
+
 def test_split_log(example):
     example("split_log")
     lines = sorted(Path("split_log/access.log").read_bytes().splitlines())

@@ -278,17 +278,6 @@ def test_a_large_overwrite_keeps_what_a_swap_would_lose(dray, mysql, obstacle, s
     assert mysql.definition() == before and mysql.table_id() == old_table
 
 
-@pytest.mark.parametrize("rule", ["cascade", "set null", "restrict"])
-def test_overwrite_never_changes_another_table(dray, mysql, rule):
-    mysql.sql(KEYED)
-    mysql.sql(f"create table child (id int, foreign key (id) references t (id) on delete {rule})")
-    mysql.sql("insert into t values (1, 'old')")
-    mysql.sql("insert into child values (1)")
-    result = dray("copy", write_csv("id,v", ROWS), mysql.url(), "--mode", "overwrite", status=1)
-    assert "`child`" in result.stderr
-    assert (mysql.rows(), mysql.rows("child")) == ([(1, "old")], [(1,)])
-
-
 def test_a_large_load_into_an_empty_table_swaps_by_itself(dray, mysql):
     mysql.sql("create table t (id int primary key, v varchar(200), key (v))")
     old_table = mysql.table_id()

@@ -65,16 +65,17 @@ std::uint64_t Statement::execute(const Bytes& packet, const char* end) {
   return mysql_affected_rows(connection_.handle_.get());
 }
 
-std::uint64_t Statement::receive_found(bool first) {
+// The reply may already lie in the library's buffer, where poll() cannot see it.
+std::uint64_t Statement::receive_found() {
   MYSQL* handle = connection_.handle_.get();
-  if (first) {
-    connection_.await_reply();
-  } else {
-    // The reply may already lie in the library's buffer, where poll() cannot see it.
-    handle->net.pkt_nr = 1;
-    if (mysql_read_query_result(handle) != 0) connection_.fail();
-  }
+  handle->net.pkt_nr = 1;
+  if (mysql_read_query_result(handle) != 0) connection_.fail();
   types_sent_ = true;
+  return found();
+}
+
+std::uint64_t Statement::found() const {
+  MYSQL* handle = connection_.handle_.get();
   // "Rows matched: 1  Changed: 0  Warnings: 0", in the server's language.
   const char* info = mysql_info(handle);
   const char* number = info == nullptr ? nullptr : std::strpbrk(info, "0123456789");

@@ -32,8 +32,8 @@ Connector mysql_connector() {
                               &source::kQuery, &source::kSnapshot, &source::kZeroDates}),
       .write_options =
           with_login_options({&mysql::kConnections, &mysql::kPrimaryKey, &mysql::kOnDuplicate,
-                              &mysql::kSlice, &mysql::kCommit, &mysql::kChunkRows, &mysql::kMaxRate,
-                              &mysql::kMethod, &mysql::kShardBy}),
+                              &mysql::kSlice, &mysql::kCascade, &mysql::kCommit, &mysql::kChunkRows,
+                              &mysql::kMaxRate, &mysql::kMethod, &mysql::kShardBy}),
       .open_source = source::open_source,
       .open_sink = mysql::open_sink,
       .open_read_back = mysql::open_read_back,

@@ -73,6 +73,13 @@ inline constexpr Option kSlice{
     .help =
         "A condition in the server's SQL. Overwrite replaces only the rows that meet it, and "
         "rejects the job's rows that do not."};
+inline constexpr Option kCascade{
+    .name = "cascade",
+    .type = OptionType::flag,
+    .fallback = "false",
+    .help =
+        "Let overwrite delete rows that other rows refer to with ON DELETE CASCADE or SET NULL, "
+        "which changes those too."};
 inline constexpr Option kCommit{
     .name = "commit",
     .type = OptionType::choice,

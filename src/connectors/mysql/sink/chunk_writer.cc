@@ -110,7 +110,8 @@ class ChunkWriter final : public Writer {
 
   void recall_keys(const Batch& written) {
     pool_.with_sender([&](Sender& sender) {
-      const std::uint64_t replaced = sender.inserter().recall(WireRows(written));
+      const std::uint64_t replaced =
+          sender.inserter().seen_keys().add(WireRows(written), 0, written.rows());
       sender.connection().execute("COMMIT");
       receipt_.rows_written -= replaced;
       receipt_.rows_superseded += replaced;

@@ -58,10 +58,6 @@ std::uint64_t Inserter::insert(const WireRows& rows, std::size_t begin, std::siz
   return std::exchange(replaced_, 0);
 }
 
-std::uint64_t Inserter::recall(const WireRows& rows) {
-  return seen_ ? seen_->add(rows, 0, rows.batch().rows()) : 0;
-}
-
 void Inserter::begin_survey() { connection_.execute("SAVEPOINT dray_survey"); }
 
 bool Inserter::would_clash(std::string_view row) {

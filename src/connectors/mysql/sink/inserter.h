@@ -23,8 +23,8 @@ class Inserter {
   // took the place of an earlier row of the load.
   std::uint64_t insert(const WireRows& rows, std::size_t begin, std::size_t end,
                        const Refused& refused);
-  // The same for rows that an earlier try has stored: it only notes their keys.
-  std::uint64_t recall(const WireRows& rows);
+  // For an upsert that remembers keys.
+  SeenKeys& seen_keys() { return *seen_; }
   void begin_survey();
   // Whether a row from WireRows::encode_row() would clash. First undoes the survey.
   bool would_clash(std::string_view row);

@@ -9,6 +9,7 @@
 #include "connectors/mysql/column.h"
 #include "connectors/mysql/definition.h"
 #include "connectors/mysql/sink/losers.h"
+#include "dray/error.h"
 #include "dray/sink.h"
 
 namespace dray::mysql {
@@ -32,6 +33,7 @@ struct Lessons {
   std::string swap_obstacle;
   bool always_survey = false;  // Shards get their rows in one order, so all take the same passes.
   bool rows_left_slice = false;
+  std::optional<Error> cannot_delete;  // Why an overwrite must be a merge.
 };
 
 // Positions among a load's columns.
@@ -45,6 +47,21 @@ struct Upsert {
   bool in_one_statement = false;
   // Rows of one key reach the server, where a temporary table of the keys so far finds them.
   bool remembers_keys = false;
+  std::vector<std::string> reset;  // In a merge: the columns that go back to their defaults.
+};
+
+struct ForeignKey {
+  std::string table;      // The child, as it is written in SQL.
+  bool is_own = false;    // The child is the target itself.
+  bool cascades = false;  // ON DELETE CASCADE or SET NULL.
+  std::vector<std::string> columns;
+  std::vector<std::string> parent_columns;
+};
+
+// The foreign keys that refer to a table.
+struct Children {
+  std::vector<ForeignKey> keys;
+  bool may_be_more = false;  // In tables that the user cannot read.
 };
 
 // The part of a table that an overwrite replaces.
@@ -72,10 +89,12 @@ struct Load {
 
   Pass pass = Pass::quick;
   Duplicates on_duplicate = Duplicates::reject;
-  Positions sort_key;         // The key that rows come sorted by, if any.
-  bool in_job_order = false;  // And on one connection.
-  std::optional<Upsert> upsert;
+  Positions sort_key;            // The key that rows come sorted by, if any.
+  bool in_job_order = false;     // And on one connection.
+  std::optional<Upsert> upsert;  // In an overwrite, it makes a merge.
   std::optional<Slice> slice;
+  Children children;      // Known only for an overwrite in one transaction.
+  bool cascades = false;  // Its deletes may change them.
 
   bool settles_clashes = false;  // The row that the server calls a duplicate is the loser.
   bool keeps_old_rows = false;   // `table` may have rows that are not the job's.

@@ -44,7 +44,7 @@ class Method {
 };
 
 // From begin() to prepare() it commits nothing, and rolls back only to a savepoint.
-// For a slice, and an upsert in the job's order, it creates and fills TEMPORARY tables (see
+// For a slice, a merge and an upsert in the job's order, it creates and fills TEMPORARY tables (see
 // temporary.h), which MySQL allows in an XA transaction only with xa_detach_on_prepare off.
 std::unique_ptr<Method> transaction_method(const Run& run);
 

@@ -9,10 +9,13 @@
 
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/options.h"
+#include "connectors/mysql/sink/children.h"
 #include "connectors/mysql/sink/chunk_log.h"
 #include "connectors/mysql/sink/ledger.h"
 #include "connectors/mysql/sink/mapping.h"
+#include "connectors/mysql/sink/merge.h"
 #include "connectors/mysql/sink/new_table.h"
+#include "connectors/mysql/sink/order.h"
 #include "connectors/mysql/sink/rights.h"
 #include "connectors/mysql/sink/slice.h"
 #include "connectors/mysql/sink/upsert.h"
@@ -23,10 +26,6 @@ namespace {
 // Below these, a swap's own statements take longer than it saves.
 constexpr std::uint64_t kSmallInput = std::uint64_t{1} << 20;
 constexpr std::uint64_t kFewRowsToDelete = 10'000;
-
-// The server tracks each row of a transaction of under 25,000 for its replicas, and connections
-// that insert near each other wait for the same pages.
-constexpr std::uint64_t kLongestRun = std::uint64_t{16} << 20;
 
 constexpr std::size_t kMostColumns = 1017;  // InnoDB's limit.
 
@@ -41,20 +40,11 @@ class Planner {
 
   Choice choose() && {
     const std::uint64_t weight = now_.input.weight;
-    large_ = method_ == "swap" || weight == 0 || weight >= kSmallInput;
+    found_.large = method_ == "swap" || weight == 0 || weight >= kSmallInput;
     read_options();
     now_.existing ? use_table(*now_.existing) : create_table();
     if (choice_.swaps) load_.table = StagingNames(session_, session_.id()).staging;
-    if (choice_.swaps && large_) defer_indexes();
-    if (load_.upsert) {
-      order_upsert();
-    } else if (choice_.chunks) {
-      order_chunks();
-    } else {
-      now_.lessons.quick_failed ? go_carefully() : go_quickly();
-    }
-    load_.commits_runs = choice_.swaps && large_;
-    if (load_.commits_runs || choice_.chunks) size_runs();
+    choose_order(now_, found_, choice_);
     return std::move(choice_);
   }
 
@@ -95,7 +85,7 @@ class Planner {
       refuse(Code::server, "the table does not exist, and the user may not create it",
              "grant SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER and DROP on the database");
     }
-    large_ = large_ && columns < kMostColumns;  // A large load needs one more column.
+    found_.large = found_.large && columns < kMostColumns;  // A large load needs one more column.
     SinkInput named = now_.input;
     named.positional = false;
     adopt(in_dialect(design_table(named, now_.options.list(kPrimaryKey), now_.types_are_guessed,
@@ -122,14 +112,18 @@ class Planner {
     choice_.replaces = overwrites ? !load_.slice : !has_more_rows_than(session_, 0);
     choice_.swaps = chooses_swap();
     if (choice_.swaps) return;
-    require_rights_on_target(session_, load_, now_.mode);
+    require_rights_on_target(session_, load_, name_of(now_.mode), overwrites);
     load_.keeps_old_rows = !overwrites || load_.slice;
-    if (overwrites) refuse_cascades(session_);
-    // Small appends go in the job's order anyway, and need not ask.
-    if (large_ || now_.lessons.quick_failed || load_.upsert || choice_.chunks) {
-      triggers_ = find_triggers(session_);
+    if (overwrites) {
+      load_.children = find_children(session_, load_.definition);
+      load_.cascades = now_.options.flag(kCascade);
+      plan_merge(session_, now_.options, table.columns, now_.lessons, load_);
     }
-    if (large_ && !choice_.chunks) require_room_in_transaction(session_, now_.input.weight);
+    // Small appends go in the job's order anyway, and need not ask.
+    if (found_.large || now_.lessons.quick_failed || load_.upsert || choice_.chunks) {
+      found_.triggers = find_triggers(session_);
+    }
+    if (found_.large && !choice_.chunks) require_room_in_transaction(session_, now_.input.weight);
   }
 
   void adopt(const Table& table, const SinkInput& input) {
@@ -138,7 +132,7 @@ class Planner {
     for (const TableColumn& column : table.columns) {
       if (column.generated) load_.generated_columns.push_back(column.name);
       if (!column.auto_increment) continue;
-      auto_increment_ = column.name;
+      found_.auto_increment = column.name;
       if (!find_column(load_.columns, column.name)) load_.generated_id = column.name;
     }
     if (now_.existing) check_primary_key();
@@ -150,7 +144,7 @@ class Planner {
       for (const std::size_t at : load_.upsert->key_columns) {
         plan_.columns[at].field.nullable = load_.columns[at].auto_increment;
       }
-      can_insert_ = find_unfilled(table.columns, load_.columns) == nullptr;
+      found_.can_insert = find_unfilled(table.columns, load_.columns) == nullptr;
     } else if (const TableColumn* unfilled = find_unfilled(table.columns, load_.columns)) {
       refuse(Code::bad_input,
              fmt::format("the input has no column {}, which is NOT NULL and has no default",
@@ -177,8 +171,8 @@ class Planner {
   bool chooses_swap() {
     if (method_ == "transaction" || choice_.chunks) return false;
     const bool forced = method_ == "swap";
-    const bool worthwhile =
-        large_ || (now_.mode == Mode::overwrite && has_more_rows_than(session_, kFewRowsToDelete));
+    const bool worthwhile = found_.large || (now_.mode == Mode::overwrite &&
+                                             has_more_rows_than(session_, kFewRowsToDelete));
     if (!forced && (!worthwhile || !choice_.replaces)) return false;
     const std::optional<std::string> obstacle = find_obstacle();
     if (!obstacle) return true;
@@ -197,163 +191,13 @@ class Planner {
     return obstacle_to_swap(session_, load_.definition, now_.options.count(kConnections));
   }
 
-  // Only the last ones, so that their order survives.
-  void defer_indexes() {
-    const Definition& definition = load_.definition;
-    const auto can_wait = [&](const Index& index) {
-      const bool needed_by_counter = !index.columns.empty() && index.columns[0] == auto_increment_;
-      if (index.sort == Index::Sort::primary || needed_by_counter) return false;
-      // An index can refuse rows: a careful pass needs such in place. Without a primary key, a
-      // unique one holds the rows.
-      if (now_.lessons.quick_failed || (load_.upsert && !upsert_sorts()))
-        return !index.is_unique() && index.whole_columns;
-      return !index.is_unique() || definition.primary_key() != nullptr;
-    };
-    const auto last_needed =
-        std::find_if_not(definition.indexes.rbegin(), definition.indexes.rend(), can_wait);
-    choice_.deferred.assign(last_needed.base(), definition.indexes.end());
-  }
-
-  // Whether a row's fate or values may depend on the rows before it, keys aside.
-  bool order_matters() const {
-    return (!load_.generated_id.empty() && !load_.first_id) || triggers_ == Triggers::some ||
-           load_.definition.refers_to_itself;
-  }
-
-  // Whether the key is the table's only unique one, and equal bytes are its only duplicates.
-  bool sort_finds_twins(const Positions& key) const {
-    const std::vector<Index>& indexes = load_.definition.indexes;
-    return !key.empty() && std::ranges::count_if(indexes, &Index::is_unique) == 1 &&
-           std::ranges::find_if(indexes, &Index::is_unique)->whole_columns &&
-           std::ranges::all_of(key,
-                               [&](std::size_t at) { return load_.columns[at].compares_bytes(); });
-  }
-
-  void sort_and_drop_twins(const Positions& key) {
-    plan_.sort_key = load_.sort_key = key;
-    plan_.duplicates = load_.on_duplicate;
-    plan_.reversed = load_.on_duplicate == Duplicates::last;
-  }
-
-  bool upsert_sorts() const {
-    return !now_.lessons.quick_failed && !order_matters() &&
-           sort_finds_twins(load_.upsert->key_columns);
-  }
-
-  // The order follows from the definition alone, whichever the method.
-  void order_upsert() {
-    Upsert& upsert = *load_.upsert;
-    const Index& first_key = *std::ranges::find_if(load_.definition.indexes, &Index::is_unique);
-    // That statement tries an INSERT first, which fires triggers and uses up ids.
-    upsert.in_one_statement = triggers_ == Triggers::none && can_insert_ &&
-                              load_.generated_id.empty() && first_key.name == upsert.key.name;
-    load_.settles_clashes = true;
-    if (upsert_sorts()) {
-      sort_and_drop_twins(upsert.key_columns);
-      if (choice_.chunks || (choice_.swaps && large_)) use_all_connections();
-      if (choice_.swaps && can_insert_) load_.upsert.reset();  // No row can meet another.
-      return;
-    }
-    load_.in_job_order = true;
-    load_.pass = Pass::careful;
-    upsert.remembers_keys = SeenKeys::can_be_kept(session_.connection(), load_);
-    if (upsert.remembers_keys) return;
-    if (load_.on_duplicate != Duplicates::last) {
-      refuse(Code::server,
-             "to find repeated keys for this table, upsert needs the CREATE TEMPORARY TABLES "
-             "privilege",
-             "have it granted, or leave on_duplicate out");
-    }
-    plan_.notes.emplace_back(
-        "without the CREATE TEMPORARY TABLES privilege, superseded rows count as written");
-  }
-
-  // Chunks go in parallel only if no row's fate can depend on a row of another chunk.
-  void order_chunks() {
-    const std::vector<Index>& indexes = load_.definition.indexes;
-    const auto can_clash = [&](const Index& index) {
-      return index.is_unique() && std::ranges::count(index.columns, load_.generated_id) == 0;
-    };
-    const auto key = std::ranges::find_if(indexes, can_clash);
-    load_.settles_clashes = load_.keeps_old_rows = true;
-    if (key == indexes.end() && !order_matters()) return use_all_connections();
-    if (!order_matters() && sort_finds_twins(positions_of(*key, load_.columns))) {
-      sort_and_drop_twins(positions_of(*key, load_.columns));
-      return use_all_connections();
-    }
-    load_.in_job_order = true;
-    if (key != indexes.end() && load_.on_duplicate == Duplicates::last) {
-      refuse(Code::usage,
-             "with this table's keys, commit=chunks may commit a row before it meets a later one",
-             "use --mode upsert, or leave out on_duplicate=last or commit");
-    }
-  }
-
-  void use_all_connections() { load_.connections = now_.options.count(kConnections); }
-
-  void go_quickly() {
-    const Definition& definition = load_.definition;
-    const bool last = load_.on_duplicate == Duplicates::last;
-    // Only in a staging table can no other client take an id.
-    if (choice_.swaps && large_ && !load_.generated_id.empty() &&
-        session_.connection().value("SELECT @@auto_increment_increment") == "1") {
-      load_.first_id = std::max<std::uint64_t>(definition.counter, 1);
-    }
-    if (large_ && !order_matters()) {
-      if (!load_.first_id) load_.sort_key = primary_key_positions();
-      if (choice_.swaps) use_all_connections();
-    }
-    load_.in_job_order = load_.sort_key.empty() && load_.connections == 1;
-    if (load_.sort_key.empty()) {
-      load_.settles_clashes =
-          load_.in_job_order && !last && std::ranges::none_of(choice_.deferred, &Index::is_unique);
-      return;
-    }
-    plan_.sort_key = load_.sort_key;
-    plan_.reversed = last;
-    const bool drops_twins = triggers_ == Triggers::none;  // A trigger could change the key.
-    if (drops_twins) plan_.duplicates = load_.on_duplicate;
-    // If bytes alone decide, the twins are gone, and a clash can only be with an existing row.
-    load_.settles_clashes = drops_twins && sort_finds_twins(load_.sort_key);
-  }
-
-  void go_carefully() {
-    load_.pass = Pass::careful;
-    load_.in_job_order = load_.settles_clashes = true;
-    const bool has_keys = std::ranges::any_of(load_.definition.indexes, &Index::is_unique);
-    if (load_.on_duplicate != Duplicates::last || !has_keys) return;
-    if (load_.keeps_old_rows || order_matters() || !auto_increment_.empty() ||
-        triggers_ == Triggers::hidden || now_.lessons.always_survey) {
-      const std::optional<Losers>& losers = now_.lessons.losers;
-      load_.pass = losers && losers->is_settled() ? Pass::final : Pass::survey;
-    }
-    plan_.reversed = load_.pass != Pass::final;
-  }
-
-  // Memory holds a run per connection, one that waits and one that is being gathered.
-  void size_runs() {
-    load_.run_bytes = std::min({kLongestRun, transaction_limit(session_).bytes / 4,
-                                now_.memory / (load_.connections + 2)});
-    // So that every connection has work.
-    const std::uint64_t share = now_.input.weight / load_.connections / 2;
-    if (!choice_.chunks || share >= kSmallInput) load_.run_bytes = std::min(load_.run_bytes, share);
-  }
-
-  Positions primary_key_positions() const {
-    const Index* key = load_.definition.primary_key();
-    return key == nullptr ? Positions() : positions_of(*key, load_.columns);
-  }
-
   const Situation& now_;
   Session& session_;
   std::string method_;
   Choice choice_;
   Load& load_;
   SinkPlan& plan_;
-  bool large_ = false;
-  bool can_insert_ = true;
-  Triggers triggers_ = Triggers::none;
-  std::string auto_increment_;
+  Findings found_;
 };
 
 }  // namespace
@@ -364,6 +208,9 @@ void check_write_options(const Options& options, Mode mode) {
   };
   if (options.has(kSlice) && mode != Mode::overwrite) {
     refuse(kSlice, "it says what an overwrite replaces", "add --mode overwrite");
+  }
+  if (options.has(kCascade) && mode != Mode::overwrite) {
+    refuse(kCascade, "only an overwrite deletes rows", "leave it out");
   }
   if (options.choice(kCommit) != "chunks") {
     if (options.has(kChunkRows)) refuse(kChunkRows, "it sizes chunks", "add -w commit=chunks");

@@ -46,7 +46,8 @@ void require_writable_server(Session& session, bool first_try) {
   throw Error(error);
 }
 
-void require_rights_on_target(Session& session, const Load& load, Mode mode) {
+void require_rights_on_target(Session& session, const Load& load, std::string_view purpose,
+                              bool deletes) {
   if (load.columns.empty()) return;
   const std::string table = identifier(load.target);
   const std::string columns = column_list(load.columns);
@@ -63,10 +64,10 @@ void require_rights_on_target(Session& session, const Load& load, Mode mode) {
     probes.emplace_back(
         "UPDATE", fmt::format("UPDATE {} SET {} WHERE FALSE", table, fmt::join(changes, ", ")));
   }
-  if (mode == Mode::overwrite) {
+  if (deletes) {
     probes.emplace_back("DELETE", fmt::format("DELETE FROM {} WHERE FALSE", table));
   }
-  require(session, probes, name_of(mode), "table", table);
+  require(session, probes, purpose, "table", table);
 }
 
 // The server checks privileges before it looks for a table or at a definition.

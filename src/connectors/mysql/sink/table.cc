@@ -18,20 +18,6 @@ bool shows_triggers(Connection& connection, const Session& session) {
   return connection.value(sql).has_value();
 }
 
-// Foreign keys from tables that the user cannot see are listed nowhere. This statement can never
-// succeed, for its repeated column, but the server first objects to any foreign key.
-std::optional<std::string> find_children(Connection& connection, const Session& session) {
-  const unsigned error = connection.error_of(
-      fmt::format("ALTER TABLE {} ENGINE=MyISAM, ADD _dray_probe INT, ADD _dray_probe INT",
-                  identifier(session.table())));
-  constexpr unsigned kForeignKeyKeepsEngine = 3776;
-  if (error == ER_DUP_FIELDNAME) return std::nullopt;
-  if (error == kForeignKeyKeepsEngine || error == ER_ROW_IS_REFERENCED) {
-    return "a foreign key refers to it";
-  }
-  return fmt::format("the search for foreign keys ended in MySQL error {}", error);
-}
-
 // What keeps a Sentry from handing its lock to the RENAME.
 std::optional<std::string> obstacle_to_sentry(Session& session, std::size_t connections) {
   const Row row = session.connection()
@@ -91,7 +77,7 @@ std::optional<std::string> obstacle_in_table(Connection& connection, const Sessi
     return "a copy would rename its CHECK constraints";
   }
   if (shows_triggers(connection, session)) return "it has a trigger";
-  return find_children(connection, session);
+  return probe_for_foreign_keys(connection, session);
 }
 
 std::optional<std::string> obstacle_to_swap(Session& session, const Definition& definition,
@@ -118,23 +104,18 @@ void require_room_in_transaction(Session& session, std::uint64_t bytes) {
               "raise that limit, or append with -w commit=chunks");
 }
 
-void refuse_cascades(Session& session) {
-  const std::vector<Row> children = session.connection().query(
-      fmt::format("SELECT constraint_schema, table_name, delete_rule "
-                  "FROM information_schema.referential_constraints "
-                  "WHERE unique_constraint_schema = {0} AND referenced_table_name = {1} "
-                  "AND delete_rule IN ('CASCADE', 'SET NULL') "
-                  "AND NOT (constraint_schema = {0} AND table_name = {1})",
-                  literal(session.database()), literal(session.table())));
-  for (const Row& child : children) {
-    const std::string name =
-        identifier(child[0].value_or("")) + "." + identifier(child[1].value_or(""));
-    if (!session.connection().value(fmt::format("SELECT 1 FROM {} LIMIT 1", name))) continue;
-    throw Error(Code::conflict, session.name(),
-                fmt::format("overwriting would also change {}, through ON DELETE {}", name,
-                            child[2].value_or("")),
-                "empty that table first, or append");
+// Foreign keys from tables that the user cannot see are listed nowhere. This statement can never
+// succeed, for its repeated column, but the server first objects to any foreign key.
+std::optional<std::string> probe_for_foreign_keys(Connection& connection, const Session& session) {
+  const unsigned error = connection.error_of(
+      fmt::format("ALTER TABLE {} ENGINE=MyISAM, ADD _dray_probe INT, ADD _dray_probe INT",
+                  identifier(session.table())));
+  constexpr unsigned kForeignKeyKeepsEngine = 3776;
+  if (error == ER_DUP_FIELDNAME) return std::nullopt;
+  if (error == kForeignKeyKeepsEngine || error == ER_ROW_IS_REFERENCED) {
+    return "a foreign key refers to it";
   }
+  return fmt::format("the search for foreign keys ended in MySQL error {}", error);
 }
 
 }  // namespace dray::mysql

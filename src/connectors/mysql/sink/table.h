@@ -31,7 +31,7 @@ TransactionLimit transaction_limit(Session& session);
 // Refuses an input of `bytes` that would surely pass that limit.
 void require_room_in_transaction(Session& session, std::uint64_t bytes);
 
-// Refuses to delete the target's rows if a foreign key would carry that into another table.
-void refuse_cascades(Session& session);
+// Nothing if the server shows that the table has no foreign key in either direction. It commits.
+std::optional<std::string> probe_for_foreign_keys(Connection& connection, const Session& session);
 
 }  // namespace dray::mysql

@@ -39,8 +39,9 @@ Schema TableSink::columns() const {
 }
 
 std::vector<RunRecord> TableSink::lock() {
-  ++tries_;
+  const bool first_try = ++tries_ == 1;
   session_.lock();
+  require_writable_server(session_, first_try);
   table_.reset();
   lessons_.losers.reset();  // The rows of another try may differ.
   const std::vector<Ledger::Entry> entries = ledger_.settle();
@@ -62,7 +63,7 @@ SinkNeeds TableSink::needs(const std::string& source_format) {
 }
 
 SinkPlan TableSink::plan(const SinkInput& input) {
-  require_writable_server(session_, tries_ <= 1);
+  if (tries_ == 0) require_writable_server(session_, true);  // A dry run takes no lock.
   has_ledger_ = ledger_.usable();
   choice_ = choose({session_, options_, input, table(), lessons_, settings_.memory, mode_,
                     has_ledger_, types_are_guessed_});

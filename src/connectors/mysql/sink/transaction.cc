@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "connectors/mysql/sink/merge.h"
 #include "connectors/mysql/sink/method.h"
+#include "connectors/mysql/sink/removal.h"
 #include "connectors/mysql/sink/slice.h"
 #include "connectors/mysql/sink/table.h"
 #include "connectors/mysql/sink/upsert.h"
@@ -12,13 +14,18 @@ namespace {
 
 class Transaction final : public Method {
  public:
-  explicit Transaction(const Run& run) : run_(run), must_delete_(run.mode == Mode::overwrite) {}
+  explicit Transaction(const Run& run) : run_(run) {
+    if (run.mode == Mode::overwrite) removal_.emplace(run);
+  }
 
   void describe(SinkPlan& plan) const override {
     plan.method = run_.load.sort_key.empty() ? "one transaction" : "one transaction, in key order";
     plan.guarantee = kOldOrNew;
-    if (must_delete_) plan.statements.push_back(delete_statement());
-    for (std::string& sql : upsert_statements(run_.load)) plan.statements.push_back(std::move(sql));
+    plan.statements = upsert_statements(run_.load);
+    if (!removal_) return;
+    if (merges()) plan.method += ", which updates the rows whose keys stay";
+    plan.statements.insert(merges() ? plan.statements.end() : plan.statements.begin(),
+                           removal_->statement());
   }
 
   void begin(const RunRecord& record) override {
@@ -27,34 +34,40 @@ class Transaction final : public Method {
     if (run_.ledger != nullptr) run_.ledger->add(record, false, run_.replaces);
   }
 
+  std::unique_ptr<Writer> open(const Run& run, const Attempt& attempt) override {
+    if (!merges()) return Method::open(run, attempt);
+    return open_merge_writer(
+        run, attempt, [this] { before_first_row(); }, [this] { removal_->remove_leftovers(); });
+  }
+
   // Late, since it locks the rows, and a sort may come first.
   void before_first_row() override {
-    if (!std::exchange(must_delete_, false)) return;
-    run_.session.connection().execute(delete_statement());
-    if (run_.load.slice && run_.ledger != nullptr && !has_more_rows_than(run_.session, 0)) {
-      run_.ledger->note_that_it_replaces();
-    }
+    if (!removal_ || std::exchange(began_removal_, true)) return;
+    removal_->begin();
   }
 
   void prepare(std::uint64_t rows) override {
     before_first_row();
+    if (removal_) removal_->remove_leftovers();
     rows_ = rows;
     // The values were checked against the old definition. From the first row on, it cannot change.
     if (!target_is_unchanged(run_)) {
       throw Error(Code::conflict, run_.session.name(), "the table was altered during the load",
                   "run the same command again");
     }
-    if (run_.load.slice) require_all_in_slice();
+    if (!run_.load.slice) return;
+    require_all_in_slice();
+    if (run_.ledger != nullptr && !has_more_rows_than(run_.session, rows_)) {
+      run_.ledger->note_that_it_replaces();
+    }
   }
 
   void publish() override { commit(run_, rows_); }
 
  private:
-  std::string delete_statement() const {
-    return "DELETE FROM " + identifier(run_.load.target) + where_slice(run_.load);
-  }
+  bool merges() const { return removal_ && run_.load.upsert; }
 
-  // The DELETE's locks have kept other clients out of the slice.
+  // The removal's locks have kept other clients out of the slice.
   void require_all_in_slice() {
     if (count_slice(run_.session.connection(), run_.load) == rows_) return;
     if (!std::exchange(run_.lessons.rows_left_slice, true)) throw Restart();
@@ -63,7 +76,8 @@ class Transaction final : public Method {
   }
 
   Run run_;
-  bool must_delete_;
+  std::optional<Removal> removal_;
+  bool began_removal_ = false;
   std::uint64_t rows_ = 0;
 };
 

@@ -28,18 +28,25 @@ Positions changed_columns(const Load& load) {
   return changed.empty() ? key : changed;
 }
 
+std::string has_key(const Load& load) {
+  std::vector<std::string> tests;
+  for (const std::string& name : load.upsert->key.columns) {
+    tests.push_back(identifier(name) + " = ?");
+  }
+  return fmt::to_string(fmt::join(tests, " AND "));
+}
+
 std::string update_statement(const Load& load) {
   std::vector<std::string> changes;
   for (const TableColumn& column : columns_at(load.columns, changed_columns(load))) {
     const std::string name = identifier(column.name);
     changes.push_back(name + (column.auto_increment ? " = COALESCE(?, " + name + ")" : " = ?"));
   }
-  std::vector<std::string> tests;
-  for (const std::string& name : load.upsert->key.columns) {
-    tests.push_back(identifier(name) + " = ?");
-  }
-  return fmt::format("UPDATE {} SET {} WHERE {}", identifier(load.table), fmt::join(changes, ", "),
-                     fmt::join(tests, " AND "));
+  for (const std::string& name : load.upsert->reset)
+    changes.push_back(identifier(name) + " = DEFAULT");
+  return fmt::format("UPDATE {} SET {} WHERE {}{}", identifier(load.table),
+                     fmt::join(changes, ", "), has_key(load),
+                     load.slice ? " AND " + load.slice->condition : "");
 }
 
 std::string on_duplicate_key(const Load& load) {
@@ -77,7 +84,7 @@ std::string listed(const std::vector<const Index*>& keys) {
 }  // namespace
 
 Upsert choose_key(const Load& load, const std::vector<std::string>& wanted,
-                  const std::string& where) {
+                  const std::string& where, std::string_view purpose) {
   std::vector<const Index*> keys;
   for (const Index& index : load.definition.indexes) {
     const bool fits =
@@ -85,7 +92,7 @@ Upsert choose_key(const Load& load, const std::vector<std::string>& wanted,
     if (index.is_unique() && index.whole_columns && fits) keys.push_back(&index);
   }
   if (keys.empty()) {
-    throw Error(Code::usage, where, "upsert needs a unique key on whole columns",
+    throw Error(Code::usage, where, fmt::format("{} needs a unique key on whole columns", purpose),
                 "give the table one; for a new table, name it with -w primary_key");
   }
   std::vector<const Index*> supplied = keys;
@@ -93,7 +100,8 @@ Upsert choose_key(const Load& load, const std::vector<std::string>& wanted,
                 [&](const Index* key) { return positions_of(*key, load.columns).empty(); });
   if (supplied.empty()) {
     throw Error(Code::bad_input, where,
-                "upsert needs a unique key, and the input lacks a column of " + listed(keys),
+                fmt::format("{} needs a unique key, and the input lacks a column of {}", purpose,
+                            listed(keys)),
                 "add it with --select, or append");
   }
   const Index& key = *supplied[0];
@@ -117,14 +125,28 @@ bool SeenKeys::can_be_kept(Connection& connection, const Load& load) {
 }
 
 SeenKeys::SeenKeys(Connection& connection, const Load& load)
-    : load_(load),
+    : connection_(connection),
+      load_(load),
       insert_(connection, load, "INSERT IGNORE INTO " + table_of(load).name,
-              columns_at(load.columns, load.upsert->key_columns)) {
+              columns_at(load.columns, load.upsert->key_columns)),
+      types_(wire_types_of(columns_at(load.columns, load.upsert->key_columns))) {
   table_of(load).create(connection, key_clauses(load));
 }
 
 std::uint64_t SeenKeys::add(const WireRows& rows, std::size_t begin, std::size_t end) {
   return end - begin - insert_.execute(WireRows(rows, load_.upsert->key_columns), begin, end);
+}
+
+void SeenKeys::remove(const WireRows& rows, std::size_t row) {
+  if (!delete_) {
+    delete_.emplace(connection_,
+                    fmt::format("DELETE FROM {} WHERE {}", table_of(load_).name, has_key(load_)),
+                    types_);
+  }
+  const WireRows key(rows, load_.upsert->key_columns);
+  Bytes packet;
+  const Statement::Parameters into = delete_->begin(packet, key.sizes().value_bytes(row, row + 1));
+  delete_->execute(packet, key.encode(row, row + 1, into));
 }
 
 Upserter::Upserter(Connection& connection, const Load& load, RowStatement& insert)
@@ -161,12 +183,19 @@ void Upserter::update(const WireRows& parameters, std::size_t begin, std::size_t
   for (std::size_t row = begin; row < end; ++row) {
     const Statement::Parameters into =
         update_->begin(packet_, parameters.sizes().value_bytes(row, row + 1));
-    update_->send(packet_, parameters.encode(row, row + 1, into));
+    const char* packet_end = parameters.encode(row, row + 1, into);
+    if (end - begin > 1) {
+      update_->send(packet_, packet_end);
+      continue;
+    }
+    update_->execute(packet_, packet_end);  // It may be of any size.
+    if (update_->found() == 0) missing.push_back(static_cast<std::uint32_t>(row));
+    return throw_if_warned(connection_, load_);
   }
   std::exception_ptr failure;
   for (std::size_t row = begin; row < end; ++row) {
     try {
-      if (update_->receive_found(row == begin) == 0) {
+      if (update_->receive_found() == 0) {
         missing.push_back(static_cast<std::uint32_t>(row));
       }
       if (row + 1 == end) {

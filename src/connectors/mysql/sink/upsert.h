@@ -13,7 +13,7 @@ namespace dray::mysql {
 // The unique key by which rows are matched: the one that is `wanted`, else the primary key, else
 // the only one that the input supplies. Throws if there is none.
 Upsert choose_key(const Load& load, const std::vector<std::string>& wanted,
-                  const std::string& where);
+                  const std::string& where, std::string_view purpose = "upsert");
 
 // What an upsert sends, for the plan.
 std::vector<std::string> upsert_statements(const Load& load);
@@ -28,10 +28,14 @@ class SeenKeys {
 
   // Returns how many of the rows repeat a key.
   std::uint64_t add(const WireRows& rows, std::size_t begin, std::size_t end);
+  void remove(const WireRows& rows, std::size_t row);
 
  private:
+  Connection& connection_;
   const Load& load_;
   RowStatement insert_;
+  std::vector<WireType> types_;
+  std::optional<Statement> delete_;
 };
 
 // Changes the rows that have the keys of the given ones, and adds the others.
