@@ -66,7 +66,6 @@ class TableReadBack final : public ReadBack {
   void add_parts(ReadBackPlan& plan) const {
     const Options& options = target().options;
     Options reading = as_source().options;
-    reading.set(std::string(source::kSnapshot.name), "none");  // Sharing one would take a lock.
     if (options.has(kSlice)) reading.set(std::string(source::kFilter.name), options.text(kSlice));
     const auto add = [&](const Address& address) {
       const auto open = [address, reading, settings = settings()](PartitionFilter*) {

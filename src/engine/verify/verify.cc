@@ -29,19 +29,6 @@ std::unique_ptr<ReadBack> open_read_back(const Endpoint& target, const Budget& b
   throw Error(Code::usage, redacted(target.url), "dray cannot read from " + connector.name);
 }
 
-// Connections share a snapshot under a lock, so they do that only if the user asks.
-Job without_locks(Job job) {
-  const auto unlock = [](Endpoint& source) {
-    for (const Option* option : read_options_of(source)) {
-      if (option->name != "snapshot" || source.options.has(*option)) continue;
-      source.options.set(std::string(option->name), "none");
-    }
-  };
-  unlock(job.from);
-  for (auto& [name, source] : job.with) unlock(source);
-  return job;
-}
-
 // Targets are compared one after another, each with all of the memory.
 class Verification {
  public:
@@ -136,7 +123,7 @@ Verdict verify(const Job& job, const Options& options, Progress& progress) {
   try {
     check_options(job);
     verifying::check_own_options(options);
-    verifying::Verification(verifying::without_locks(job), options, progress).run(verdict);
+    verifying::Verification(job, options, progress).run(verdict);
   } catch (...) {
     verdict.error = current_error();
   }
