@@ -265,3 +265,10 @@ def test_text_takes_a_binary_column_s_type(dray, mysql, header, options):
     Path("in.csv").write_bytes(header + b"1,\xff\xfe\x00\x01\n2,\n3,007\n")
     dray("copy", "in.csv", mysql.url(), *options)
     assert list(mysql.rows()) == [(1, b"\xff\xfe\x00\x01"), (2, None), (3, b"007")]
+
+
+def test_json_lines_values_reach_a_json_column_as_written(dray, mysql, tmp_path):
+    mysql.sql("create table t (id int, doc json)")
+    (tmp_path / "a.jsonl").write_text('{"id":1,"doc":"123"}\n{"id":2,"doc":"a"}\n{"id":3}\n')
+    dray("copy", "a.jsonl", mysql.url())
+    assert mysql.rows() == [(1, '"123"'), (2, '"a"'), (3, None)]

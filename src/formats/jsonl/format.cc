@@ -71,11 +71,12 @@ class JsonlDecoder final : public Decoder {
       : input_(std::move(input), context),
         picked_(parse_columns(context.options.text(kColumns))),
         spelling_(spelling_of(context.options)),
+        target_columns_(context.target_columns),
         keys_(picked_) {
     refuse_other_json(input_);
     if (context.state) keys_.restore(*context.state);
     if (!context.state || keys_.all().empty()) sample();
-    schema_ = keys_.schema();
+    find_schema();
   }
 
   const Schema& schema() const override { return schema_; }
@@ -116,10 +117,23 @@ class JsonlDecoder final : public Decoder {
       }
     }
     workers.drain();
-    schema_ = keys_.schema();
+    find_schema();
   }
 
  private:
+  // A JSON column gets each value as it was written: the string "123" must not become a number.
+  void find_schema() {
+    for (std::size_t at = 0; at < keys_.all().size(); ++at) {
+      Field& declared = keys_[at].declared;
+      const std::optional<std::size_t> home = find_field(target_columns_, declared.name);
+      if (declared.type.kind == Kind::untyped && home &&
+          target_columns_[*home].type.kind == Kind::json) {
+        declared.type = {.kind = Kind::json};
+      }
+    }
+    schema_ = keys_.schema();
+  }
+
   Workers::Step survey_apart(const text::Block& block) {
     Keys found(picked_);
     survey(input_, block, found);
@@ -154,6 +168,7 @@ class JsonlDecoder final : public Decoder {
   text::TextInput input_;
   Schema picked_;
   Spelling spelling_;
+  Schema target_columns_;
   Keys keys_;
   Schema schema_;
 };
