@@ -43,9 +43,24 @@ def test_parts_have_hadoops_extensions(dray, codec):
 
 
 @pytest.mark.parametrize("codec", CODECS)
-def test_a_pipe_is_read_as_the_option_says(dray, codec):
-    flags = [*LINES, "-r", f"compression={codec}"]
-    assert dray("copy", "-", "-", *flags, stdin=compress(codec, SHORT)).stdout == SHORT
+def test_a_pipe_is_known_by_its_first_bytes(dray, codec):
+    packed = dray("copy", "-", "-", *LINES, "-w", f"compression={codec}", stdin=SHORT).stdout
+    assert decompress(codec, packed) == SHORT
+    assert dray("copy", "-", "-", *LINES, stdin=packed).stdout == SHORT
+
+
+def test_the_extension_decides_between_snappy_and_lz4(dray):
+    plain = b"abcd\n" * 4 + b"a line that makes it 92 bytes long".ljust(71, b".") + b"\n"
+    packed = compress("lz4", plain)
+    assert packed[8] == len(plain)  # As a chunk of snappy would begin.
+    assert read(dray, save("in.lz4", packed)) == plain
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_wide_text_is_not_taken_for_blocks(dray, encoding, mark):
+    save("in.txt", (mark + "za\n" * 9).encode(encoding))
+    assert read(dray, "in.txt", "-r", f"encoding={encoding[:6]}be") == b"za\n" * 9
 
 
 @pytest.mark.parametrize("codec", CODECS)

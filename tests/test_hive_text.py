@@ -220,3 +220,28 @@ def test_any_split_gives_the_same_rows(dray):
         flags = [*reading([ESCAPE, "columns=id, v text[]"]), "--split-size", split]
         dray("copy", "t", f"{split}.arrow", *flags)
         assert_same(read(f"{split}.arrow"), pa.table(table))
+
+
+@pytest.mark.parametrize("options", [[], ["delimiter=,", "null="], [ESCAPE]])
+@pytest.mark.parametrize(
+    "table", [{"v": ['"a"', None, "b;c"]}, {"a": ["x", None], "b": ["y", "z"]}]
+)
+def test_a_folder_that_dray_wrote_reads_back_without_options(dray, table, options):
+    dray("copy", write(pa.table(table), "in.arrow"), "out/", *writing(["format=hive", *options]))
+    assert Table(dray, "out/").rows == [list(row) for row in zip(*table.values(), strict=True)]
+
+
+@pytest.mark.parametrize("target", ["out/", "out.txt"])
+@pytest.mark.parametrize("option", [ESCAPE, "replace_delimiters=_"])
+def test_verify(dray, target, option):
+    noon = datetime(2024, 3, 1, 12, tzinfo=UTC)
+    more = {"v": ["a\nb", "", None], "w": [["\2"], [], None], "b": [b"\xff"] * 3, "t": [noon] * 3}
+    flags = writing(["format=hive", "time_zone=Asia/Shanghai", option])
+    dray("copy", write(pa.table(NESTED | more), "in.arrow"), target, *flags)
+    dray("verify", "in.arrow", target, *flags)
+    more["w"][0] = ["other"]
+    dray("verify", write(pa.table(NESTED | more), "other.arrow"), target, *flags, status=3)
+
+
+def test_an_empty_number_names_the_option_for_null(dray):
+    assert "-r null=" in str(refusal(dray, save("t", "a\1\n"), "columns=v, n int"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from support.folders import write
+from support.folders import data_files, write
 from support.hadoop_files import (
     CODEC_CLASSES,
     IO,
@@ -131,6 +131,23 @@ def test_lines_are_values_without_keys(dray):
     assert "value blob" in str(refusal(dray, "out.seq"))
     flags = ["-r", "columns=key, value blob", "--select", "value", "-w", "format=lines"]
     assert dray("copy", "out.seq", "-", *flags).stdout == b"a\tb\n\n\xff\n"
+
+
+@pytest.mark.parametrize("contents", ["id,name\n1,a\n", "name\na\n"])
+def test_appending_goes_by_position(dray, contents):
+    for name in "first.csv", "second.csv":
+        dray("copy", save(name, contents), "out/", "-w", "format=sequencefile", "--mode", "append")
+    first, second = map(written, data_files("out"))
+    assert first == second
+    assert first.records[0][1] == text("a")
+
+
+@pytest.mark.parametrize("names", ["a,b", "a", "key", "value,b"])
+def test_verify(dray, names):
+    rows = [f"{number},x{number}" if "," in names else str(number) for number in range(3)]
+    dray("copy", save("in.csv", "\n".join([names, *rows])), "out.seq")
+    dray("verify", "in.csv", "out.seq")
+    dray("verify", save("less.csv", "\n".join([names, *rows[1:]])), "out.seq", status=3)
 
 
 def test_rejects_name_their_record(dray):

@@ -217,3 +217,10 @@ def test_files_must_agree_on_having_a_header(dray, headed, options):
         save(f"in/{name}", ("id,v\n" if name == headed else "") + "1,2\n3,4\n")
     assert "the files disagree" in str(refusal(dray, "in", *options))
     assert len(Table(dray, "in", "header=false", *options).rows) == 5
+
+
+@pytest.mark.parametrize("options", [[], ["-w", "route=if(a = 'x', 'ours.csv', 'other.csv')"]])
+@pytest.mark.parametrize("rows", ["x,y\nx,z\nu,v\n", "x,word\nx,1\nx,2\n"])
+def test_a_folder_of_words_loses_no_row_as_a_header(dray, options, rows):
+    dray("copy", save("in.csv", "a,b\n" + rows), "out/", *options)
+    assert sorted(map(",".join, Table(dray, "out/").rows)) == sorted(rows.split())

@@ -50,12 +50,8 @@ def decompress(codec, packed):
     """Takes only a chunk to a block, which is all that dray writes."""
     if codec == "zstd":
         return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read()
-    if codec == "deflate":
-        stream = zlib.decompressobj()
-        plain = stream.decompress(packed)
-        return plain + (decompress(codec, stream.unused_data) if stream.unused_data else b"")
     if codec not in CHUNK_CODECS:
-        return {"gzip": gzip, "bzip2": bz2}[codec].decompress(packed)
+        return {"gzip": gzip, "bzip2": bz2, "deflate": zlib}[codec].decompress(packed)
     stream, plain = io.BytesIO(packed), b""
     while (head := stream.read(4)) and (size := int.from_bytes(head)):
         chunk = stream.read(int.from_bytes(stream.read(4)))

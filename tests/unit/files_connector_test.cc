@@ -185,7 +185,7 @@ TEST(Codecs, GiveBackAnyBytesInReadsOfAnySize) {
   for (const Codec& codec : registry().codecs) {
     for (const std::string& plain : {std::string(), std::string(200'000, '\0'), noise}) {
       const Buffer packed = codec.compress(plain);
-      EXPECT_TRUE(codec.recognizes(packed.view().substr(0, 16))) << codec.name;
+      EXPECT_TRUE(packed.empty() || codec.recognizes(packed.view().substr(0, 16))) << codec.name;
       for (const std::size_t size : {1, 1000, 1 << 20}) {
         const auto stream = codec.decompress(std::make_unique<MemoryStream>(packed.view()), "");
         std::string back;

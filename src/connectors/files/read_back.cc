@@ -1,6 +1,7 @@
 #include "connectors/files/read_back.h"
 
 #include <algorithm>
+#include <span>
 
 #include "connectors/files/options.h"
 #include "connectors/files/sink/encoding.h"
@@ -33,6 +34,17 @@ std::string declaration_of(const Schema& schema, const Format& format) {
     columns.append("\" ").append(declared_type(field.type, format));
   }
   return columns;
+}
+
+// As a SequenceFile's writer takes them.
+void name_key_and_value(std::span<SinkPlan::Mapping> columns) {
+  if (columns.empty()) return;
+  std::string& first = columns.front().field.name;
+  std::string& last = columns.back().field.name;
+  const bool key_is_last =
+      same_name(last, "key") || (columns.size() > 1 && same_name(first, "value"));
+  first = key_is_last ? "value" : "key";
+  last = key_is_last ? "key" : "value";
 }
 
 // Plans as the sink does, and tells the source all that it would otherwise guess.
@@ -74,10 +86,8 @@ class FilesReadBack final : public ReadBack {
       if (!is_stored && replaces_partitions) plan.scope.push_back(at);
     }
     if (!has_types()) encoder_ = encoding_.make_encoder();
-    if (format.fixed_names && encoding_.schema().size() == 1) {
-      std::string& lone = plan.columns[0].field.name;
-      if (!same_name(lone, "key")) lone = "value";
-    }
+    if (format.fixed_names)
+      name_key_and_value(std::span(plan.columns).first(encoding_.schema().size()));
     if (!written.computed.empty()) plan.placement = written.computed.front();
     visit_files({&place_.system, place_.name}, [&](const SourceFile& file) {
       const std::string name(last_name_of(file.name));

@@ -12,8 +12,9 @@
 namespace dray::hadoop_blocks {
 namespace {
 
-// A chunk must fit Hadoop's buffer, of 256 KiB by default, both plain and packed.
-constexpr std::size_t kWrittenChunkBytes = std::size_t{128} << 10;
+// A chunk must fit this default, both plain and packed.
+constexpr std::size_t kHadoopBufferBytes = std::size_t{256} << 10;
+constexpr std::size_t kWrittenChunkBytes = kHadoopBufferBytes / 2;
 constexpr std::size_t kLargestChunk = std::size_t{16} << 20;
 // Neither codec gets more plain bytes out of a packed one.
 constexpr std::size_t kLargestRatio = 256;
@@ -141,9 +142,14 @@ std::unique_ptr<InputStream> decompress(const ChunkCodec& codec,
   return std::make_unique<BlockStream>(codec, std::move(packed), std::move(name));
 }
 
-bool is_refused(const ChunkCodec& codec, std::string_view head) {
-  return std::ranges::any_of(codec.refused,
-                             [&](const Foreign& other) { return head.starts_with(other.magic); });
+bool recognizes(const ChunkCodec& codec, std::string_view head) {
+  const auto is_foreign = [&](const Foreign& other) { return head.starts_with(other.magic); };
+  if (std::ranges::any_of(codec.refused, is_foreign)) return true;
+  if (head.size() <= 2 * kLengthBytes) return false;
+  const std::size_t plain = load_big<std::uint32_t>(head.data());
+  const std::size_t packed = load_big<std::uint32_t>(head.data() + kLengthBytes);
+  return plain <= kHadoopBufferBytes && packed > 0 && packed <= codec.most_packed(plain) &&
+         codec.may_begin(head.substr(2 * kLengthBytes), plain);
 }
 
 }  // namespace dray::hadoop_blocks

@@ -30,6 +30,8 @@ struct ChunkCodec {
   std::size_t (*pack)(std::string_view plain, char* to);
   // Returns the plain size; none if the chunk is damaged or does not fit.
   std::optional<std::size_t> (*unpack)(std::string_view packed, std::span<char> to);
+  // Whether a chunk of a block of that plain size may begin with these few bytes.
+  bool (*may_begin)(std::string_view start, std::size_t block_size);
 };
 
 // Gives no bytes for no bytes, since Hadoop takes an empty block for the end of the file.
@@ -39,6 +41,7 @@ Buffer compress(const ChunkCodec& codec, std::string_view plain);
 std::unique_ptr<InputStream> decompress(const ChunkCodec& codec,
                                         std::unique_ptr<InputStream> packed, std::string name);
 
-bool is_refused(const ChunkCodec& codec, std::string_view head);
+// There is no magic, but no text begins with two lengths as small as those of Hadoop's blocks.
+bool recognizes(const ChunkCodec& codec, std::string_view head);
 
 }  // namespace dray::hadoop_blocks

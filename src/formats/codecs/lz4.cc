@@ -34,7 +34,12 @@ std::optional<std::size_t> unpack(std::string_view packed, std::span<char> to) {
   return size;
 }
 
-constexpr hadoop_blocks::ChunkCodec kLz4{"lz4", kRefused, most_packed, pack, unpack};
+// The first token counts some literals, as there is nothing yet to repeat.
+bool may_begin(std::string_view start, std::size_t /*block_size*/) {
+  return (start[0] & 0xF0) != 0;
+}
+
+constexpr hadoop_blocks::ChunkCodec kLz4{"lz4", kRefused, most_packed, pack, unpack, may_begin};
 
 // What the lz4 program writes.
 class FrameStream final : public Decompressor {
@@ -98,8 +103,10 @@ std::unique_ptr<InputStream> read_either(std::unique_ptr<InputStream> packed, st
 Codec lz4_codec() {
   return {.name = "lz4",
           .extensions = {"lz4"},
-          // Hadoop's framing has no magic.
-          .recognizes = [](std::string_view head) { return head.starts_with(kFrameMagic); },
+          .recognizes =
+              [](std::string_view head) {
+                return head.starts_with(kFrameMagic) || recognizes(kLz4, head);
+              },
           .decompress = read_either,
           .compress = [](std::string_view plain) { return compress(kLz4, plain); }};
 }

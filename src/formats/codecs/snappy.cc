@@ -1,5 +1,6 @@
 #include <snappy.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -29,16 +30,23 @@ std::optional<std::size_t> unpack(std::string_view packed, std::span<char> to) {
   return size;
 }
 
-constexpr hadoop_blocks::ChunkCodec kSnappy{"snappy", kRefused, snappy::MaxCompressedLength, pack,
-                                            unpack};
+// A chunk begins with its plain size. Only a long block has several.
+bool may_begin(std::string_view start, std::size_t block_size) {
+  constexpr std::size_t kFullChunk = 218'422;
+  std::size_t size = 0;
+  return snappy::GetUncompressedLength(start.data(), start.size(), &size) &&
+         size == std::min(block_size, kFullChunk);
+}
+
+constexpr hadoop_blocks::ChunkCodec kSnappy{"snappy", kRefused, snappy::MaxCompressedLength,
+                                            pack,     unpack,   may_begin};
 
 }  // namespace
 
 Codec snappy_codec() {
   return {.name = "snappy",
           .extensions = {"snappy"},
-          // Hadoop's framing has no magic.
-          .recognizes = [](std::string_view head) { return is_refused(kSnappy, head); },
+          .recognizes = [](std::string_view head) { return recognizes(kSnappy, head); },
           .decompress =
               [](std::unique_ptr<InputStream> packed, std::string name) {
                 return decompress(kSnappy, std::move(packed), std::move(name));

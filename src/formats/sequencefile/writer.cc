@@ -41,7 +41,7 @@ std::array<std::optional<std::size_t>, 2> columns_of(const Schema& schema) {
     if (same_name(schema[0].name, "key")) return {0, std::nullopt};
     return {std::nullopt, 0};
   }
-  if (same_name(schema[0].name, "value") && same_name(schema[1].name, "key")) return {1, 0};
+  if (same_name(schema[0].name, "value") || same_name(schema[1].name, "key")) return {1, 0};
   return {0, 1};
 }
 

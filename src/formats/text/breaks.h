@@ -9,6 +9,8 @@
 
 namespace dray::text {
 
+inline bool is_text(const Type& type) { return type.is_bytes() && type.kind != Kind::binary; }
+
 // What would end an unquoted value early: a line end, the delimiter, or one of some other bytes.
 class Breaks {
  public:

@@ -67,7 +67,7 @@ inline constexpr Option kDecimalSeparator{.name = "decimal_separator",
 inline constexpr Option kReplaceDelimiters{
     .name = "replace_delimiters",
     .help =
-        "Text to write in place of each delimiter, CR and LF inside a value; empty drops them. "
+        "Text to write in place of each delimiter, CR and LF inside a string; empty drops them. "
         "Default: values are not changed."};
 inline constexpr Option kLineEnd{.name = "line_end",
                                  .type = OptionType::choice,

@@ -66,8 +66,6 @@ void blame_parents(const Column& parent, Faults& children, Faults& faults) {
   }
 }
 
-bool is_text(const Type& type) { return type.is_bytes() && type.kind != Kind::binary; }
-
 class HiveSpeller final : public Speller {
  public:
   HiveSpeller(Dialect dialect, Spelling spelling, bool has_header, InstructionSet set)
@@ -78,6 +76,10 @@ class HiveSpeller final : public Speller {
         breaks_(dialect_.syntax.delimiter, set),
         has_header_(has_header),
         set_(set) {}
+
+  Column replaced(const Column& column) const override {
+    return dialect_.replacement ? replaced(column, 0, breaks_) : column;
+  }
 
   void check(const Batch& batch, Faults& faults) const override {
     for (std::size_t i = 0; i < batch.columns.size(); ++i) {
@@ -97,7 +99,7 @@ class HiveSpeller final : public Speller {
     ColumnBuilder names({.kind = Kind::string});
     names.append_bytes(name);
     Faults faults;
-    out.append(spell_text(names.finish(), breaks_, faults).text(0));
+    out.append(spell_text(replaced(names.finish()), breaks_, faults).text(0));
     if (faults.empty()) return;
     throw Error(Code::usage, "",
                 fmt::format("the name {} {}", dray::quoted(name), faults[0].reason),
@@ -121,9 +123,26 @@ class HiveSpeller final : public Speller {
     return escape_ ? breaks.first_bytes() + *escape_ : breaks.first_bytes();
   }
 
+  // A reader cuts a map's entry at its first separator, so a value may hold more: k:12:00:00.
+  bool may_hold_key_separator(const Type& value) const {
+    return !value.is_nested() && !(escape_ && is_text(value));
+  }
+
+  Column replaced(Column column, std::size_t level, const Breaks& outer,
+                  bool is_entry = false) const {
+    if (is_text(column.type)) return outer.replaced(column, dialect_.replacement.value_or(""));
+    for (std::size_t i = 0; i < column.children.size(); ++i) {
+      Column& child = column.children[i];
+      const bool spared = is_entry && i == 1 && may_hold_key_separator(child.type);
+      const Breaks breaks = spared ? outer : outer.with(dialect_.nested_separators[level]);
+      child = replaced(child, level + 1, breaks, column.type.kind == Kind::map);
+    }
+    return column;
+  }
+
   // These keep a NULL as one.
   Column spell_column(const Column& column, std::size_t index, Faults& faults) const {
-    const Column fields = spell(column, 0, breaks_, faults);
+    const Column fields = spell(replaced(column), 0, breaks_, faults);
     if (index > 0 || has_header_ || column.type.width() > 0) return fields;
     return guarded(fields, "\xEF\xFE\xFF", begins_with_mark, "a byte-order mark", faults);
   }
@@ -141,7 +160,6 @@ class HiveSpeller final : public Speller {
   }
 
   Column spell_text(Column text, const Breaks& breaks, Faults& faults) const {
-    if (dialect_.replacement) text = breaks.replaced(text, *dialect_.replacement);
     if (escape_) {
       text = escaped(text, breaks, *escape_);
     } else {
@@ -220,12 +238,11 @@ class HiveSpeller final : public Speller {
     return fields;
   }
 
-  // A reader cuts an entry at its first separator, so a value may hold more: k:12:00:00.
   Column spell_entries(const Column& entries, std::size_t level, const Breaks& outer,
                        Faults& faults) const {
     const Breaks breaks = outer.with(dialect_.nested_separators[level]);
     const Column& values = entries.children[1];
-    const bool strict = values.type.is_nested() || (escape_ && is_text(values.type));
+    const bool strict = !may_hold_key_separator(values.type);
     const std::array halves = {
         with_nulls(spell(entries.children[0], level + 1, breaks, faults)),
         with_nulls(spell(values, level + 1, strict ? breaks : outer, faults))};

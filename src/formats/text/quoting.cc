@@ -114,17 +114,16 @@ void Quoter::append_protected(std::string_view value, Bytes& out) const {
   if (syntax.quote) out.append_value(*syntax.quote);
 }
 
-Column Quoter::text_of(const Column& column) const {
-  Column text = to_text(column, spelling_);
-  if (!dialect_.replacement || column.type.width() > 0) return text;
-  return Breaks(dialect_.syntax.delimiter, set_).replaced(text, *dialect_.replacement);
+Column Quoter::replaced(const Column& column) const {
+  if (!dialect_.replacement || !is_text(column.type)) return column;
+  return Breaks(dialect_.syntax.delimiter, set_).replaced(column, *dialect_.replacement);
 }
 
 void Quoter::check(const Batch& batch, std::vector<Fault>& faults) const {
   if (dialect_.syntax.quote) return;
   std::vector<Column> texts;
   for (const Column& column : batch.columns) {
-    texts.push_back(text_of(column));
+    texts.push_back(to_text(replaced(column), spelling_));
     check_column(texts.back(), texts.size() - 1, faults);
   }
   for (std::size_t row = 0; blank_misleads_ && row < texts.front().rows; ++row) {
@@ -165,7 +164,7 @@ void Quoter::check_column(const Column& text, std::size_t index, std::vector<Fau
 }
 
 Column Quoter::fields_of(const Column& column, std::size_t index) const {
-  Column text = text_of(column);
+  Column text = to_text(replaced(column), spelling_);
   if (!dialect_.is_delimited()) return text;
   const Syntax& syntax = dialect_.syntax;
   const std::string_view null = *dialect_.null;

@@ -18,12 +18,12 @@ class Quoter final : public Speller {
   Quoter(Dialect dialect, Spelling spelling, std::size_t width, bool has_header, bool crlf,
          InstructionSet set);
 
+  Column replaced(const Column& column) const override;
   void check(const Batch& batch, std::vector<Fault>& faults) const override;
   Column fields_of(const Column& column, std::size_t index) const override;
   void append_name(std::string_view name, Bytes& out) const override;
 
  private:
-  Column text_of(const Column& column) const;
   // Whether a value with a byte of `specials_` would end its field or record early.
   bool breaks_field(std::string_view value) const;
   // Whether a value without one would be read as something else.

@@ -293,6 +293,9 @@ class TextReader final : public Reader {
       const Column fields = std::move(batch.columns[i]);
       batch.columns[i] = typed(fields, field.type, faults);
       for (Fault& fault : faults) {
+        if (fields.text(fault.row).empty() && layout_->dialect.null != "") {
+          fault.hint = "pass -r null= if an empty field means NULL";
+        }
         rejects.push_back({batch.places[fault.row], field.name,
                            dray::quoted(fields.text(fault.row)) + ' ' + fault.reason,
                            std::move(fault.hint)});

@@ -13,6 +13,8 @@ class Speller {
  public:
   virtual ~Speller() = default;
 
+  // The values after `replace_delimiters`, which the other methods apply themselves.
+  virtual Column replaced(const Column& column) const = 0;
   // Adds a Fault for each value that has no such field.
   virtual void check(const Batch& batch, std::vector<Fault>& faults) const = 0;
   // For column number `index`. The result's validity means nothing.

@@ -7,7 +7,6 @@
 
 #include "dray/error.h"
 #include "dray/values.h"
-#include "formats/text/breaks.h"
 #include "formats/text/charset.h"
 #include "formats/text/hive_speller.h"
 #include "formats/text/quoting.h"
@@ -126,11 +125,7 @@ class TextEncoder final : public Encoder {
   }
 
   Column read_back(const Column& column) const override {
-    Column values = column;
-    const bool is_base64 = dialect_.is_hive() && column.type.kind == Kind::binary;
-    if (dialect_.replacement && column.type.is_bytes() && !is_base64) {
-      values = Breaks(delimiter_, set_).replaced(column, *dialect_.replacement);
-    }
+    Column values = speller_->replaced(column);
     const std::string null = dialect_.null.value_or("");
     if (!dialect_.null_is_explicit || !may_be_spelled(column.type, null)) return values;
     return with_nulls_at(values, speller_->fields_of(column, 1), null);

@@ -20,13 +20,13 @@ namespace {
 // Readers would take a file with such a name for what it is not.
 std::optional<Fault> fault_in_extension(std::string_view name, const Options& options) {
   static constexpr auto kOtherFormats = std::to_array<std::string_view>(
-      {"avro",   "bson",    "db",  "dbf",    "doc",  "docx", "dta",     "duckdb", "feather",
-       "h5",     "hdf5",    "htm", "html",   "ipc",  "mdb",  "msgpack", "npy",    "ods",
-       "orc",    "parq",    "pdf", "pickle", "pkl",  "pq",   "rc",      "sav",    "seq",
-       "sqlite", "sqlite3", "xls", "xlsb",   "xlsm", "xlsx", "xml",     "yaml",   "yml"});
-  static constexpr auto kOtherCodecs = std::to_array<std::string_view>(
-      {"7z", "br", "deflate", "lz", "lz4", "lzma", "lzo", "rar", "snappy", "sz", "tar", "tbz2",
-       "tgz", "txz", "xz", "z", "zip", "zlib"});
+      {"avro",    "bson", "db",   "dbf",    "doc",  "docx", "dta",     "duckdb", "feather",
+       "h5",      "hdf5", "htm",  "html",   "ipc",  "mdb",  "msgpack", "npy",    "ods",
+       "orc",     "parq", "pdf",  "pickle", "pkl",  "pq",   "rc",      "sav",    "sqlite",
+       "sqlite3", "xls",  "xlsb", "xlsm",   "xlsx", "xml",  "yaml",    "yml"});
+  static constexpr auto kOtherCodecs =
+      std::to_array<std::string_view>({"7z", "br", "lz", "lzma", "lzo", "rar", "sz", "tar", "tbz2",
+                                       "tgz", "txz", "xz", "z", "zip", "zlib"});
   const Naming naming = naming_of(name);
   if (naming.format != nullptr) return std::nullopt;
   const std::string& extension = naming.extension;
@@ -36,8 +36,10 @@ std::optional<Fault> fault_in_extension(std::string_view name, const Options& op
         .hint = "use an extension such as .csv or .parquet, or keep the name with -w format"};
   }
   if (!options.has(kWriteCompression) && std::ranges::count(kOtherCodecs, extension) > 0) {
-    return Fault{.reason = fmt::format("asks for packing as .{}, which dray cannot do", extension),
-                 .hint = "use .gz, .bz2 or .zst, or keep the name with -w compression"};
+    return Fault{
+        .reason = fmt::format("asks for packing as .{}, which dray cannot do", extension),
+        .hint =
+            "use .gz, .bz2, .zst, .snappy, .lz4 or .deflate, or keep the name with -w compression"};
   }
   return std::nullopt;
 }

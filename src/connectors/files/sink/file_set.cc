@@ -82,7 +82,10 @@ FileSet::Handle FileSet::begin(const std::string& name) {
   file->encoder = encoding_.make_encoder();
   if (encoding_.key_columns() == 0 && files_.size() == 1 && closed_.empty()) file->outlet.open();
   if (file->encoder) file->encoder->begin(file->outlet);
-  if (may_continue_) file->header_bytes = measure(file);
+  if (may_continue_) {
+    file->outlet.end_stream();
+    file->header_bytes = measure(file);
+  }
   return file;
 }
 

@@ -14,7 +14,10 @@ constexpr std::size_t kWriteBehindBytes = std::size_t{8} << 20;
 }  // namespace
 
 Outlet::Outlet(Shared& shared, std::string name, const Codec* codec)
-    : shared_(shared), name_(std::move(name)), codec_(codec) {}
+    : shared_(shared),
+      name_(std::move(name)),
+      codec_(codec),
+      splicer_(codec != nullptr && codec->splicer ? codec->splicer() : nullptr) {}
 
 void Outlet::open() {
   buffer_bytes_ = std::min(kWriteBehindBytes, shared_.spare_buffer_bytes);
@@ -36,10 +39,17 @@ void Outlet::compress() {
   if (!uncompressed_.empty()) submit_block();
 }
 
+void Outlet::end_stream() {
+  compress();
+  if (!splicer_) return;
+  shared_.compressors->submit(
+      [this]() -> Workers::Step { return [this] { emit(splicer_->end()); }; });
+}
+
 void Outlet::end() {
   // Other tools refuse a compressed file of no bytes.
   if (codec_ != nullptr && !has_block_) submit_block();
-  compress();
+  end_stream();
 }
 
 void Outlet::close() {
@@ -51,7 +61,9 @@ void Outlet::close() {
 void Outlet::submit_block() {
   has_block_ = true;
   shared_.compressors->submit([this, block = uncompressed_.finish()]() -> Workers::Step {
-    return [this, packed = codec_->compress(block.view())] { emit(packed.view()); };
+    return [this, size = block.size(), packed = codec_->compress(block.view())] {
+      emit(splicer_ ? splicer_->add(packed.view(), size) : packed.view());
+    };
   });
 }
 

@@ -39,6 +39,8 @@ class Outlet final : public OutputStream {
   void write(std::string_view bytes) override;
   // Goes on without waiting for a full block.
   void compress();
+  // Likewise, and what follows is a compressed file of its own.
+  void end_stream();
 
   // Nothing more is written. Drain the compressors before close().
   void end();
@@ -57,6 +59,7 @@ class Outlet final : public OutputStream {
   Shared& shared_;
   std::string name_;
   const Codec* codec_;
+  std::unique_ptr<Splicer> splicer_;
   Bytes uncompressed_;
   Bytes unstored_;
   std::unique_ptr<OutputFile> file_;

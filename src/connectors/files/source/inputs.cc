@@ -230,6 +230,9 @@ const Codec* codec_of(const Input& raw, const Options& options) {
     return name == "none" ? nullptr : &registry().codec(name);
   }
   const Buffer head = raw.head(kMagicBytes);
+  const Codec* named = naming_of(raw.name()).codec;
+  // Hadoop's blocks begin with a length, which tells their codec less surely than the name does.
+  if (named != nullptr && head.view().starts_with('\0')) return named;
   for (const Codec& codec : registry().codecs) {
     if (codec.recognizes(head.view())) return &codec;
   }
@@ -238,7 +241,7 @@ const Codec* codec_of(const Input& raw, const Options& options) {
     if (format.own_compression && head.view().starts_with(format.magic)) return nullptr;
   }
   // The codec then says that the file is damaged, where a format would read it as rubbish.
-  return naming_of(raw.name()).codec;
+  return named;
 }
 
 }  // namespace
