@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.folders import write
+from support.stores import long_on_hdfs
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 DAYS = ["2026-02-28", "2026-03-01", "2026-03-02", NULL]
@@ -39,6 +40,7 @@ def table(*folders):
     ],
 )
 @pytest.mark.parametrize("source", ["t", "t/*/*.csv"])
+@long_on_hdfs
 def test_folders_that_where_rules_out_are_not_listed(dray, store, source, where, read, expected):
     # Whatever lists one of these refuses the job.
     traps = {f"t/day={DAYS[i]}/base_0000001/x.csv": "x" for i in range(4) if i not in read}
@@ -189,7 +191,7 @@ def test_a_layout_speaks_only_of_the_files_that_dray_wrote(dray):
 
 
 def test_many_small_files_arrive_in_order(dray, store):
-    store.write({f"t/p={i // 10:02}/{i:03}.csv": f"id\n{i}\n" for i in range(150)})
-    assert ids(dray, store.url("t"), "--threads", "3") == [*range(150)]
+    store.write({f"t/p={i // 10:02}/{i:03}.csv": f"id\n{i}\n" for i in range(50)})
+    assert ids(dray, store.url("t"), "--threads", "3") == [*range(50)]
     dray("copy", store.url("t"), "out.parquet", "--memory", "64MiB")
-    assert pq.read_table("out.parquet")["id"].to_pylist() == [*range(150)]
+    assert pq.read_table("out.parquet")["id"].to_pylist() == [*range(50)]

@@ -14,7 +14,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from support.folders import lines, tree, write
-from support.stores import fetched, partition_lines, parts
+from support.stores import fetched, long_on_hdfs, partition_lines, parts
 
 BY_DAY = ["-w", "partition_by=day"]
 PARQUET = ["-w", "format=parquet"]
@@ -51,6 +51,7 @@ def test_rows_go_to_their_partitions_without_those_columns(dray, store):
     ]
 
 
+@long_on_hdfs
 def test_any_value_is_escaped_as_by_hive_and_reads_back(dray, store):
     values = [None, "..", " a+b} ", "汉😀", "%41", "NULL", *(f"a{chr(i)}" for i in range(128))]
     pq.write_table(pa.table({"id": range(len(values)), "k/=": values}), "in.parquet")
@@ -193,6 +194,7 @@ def test_the_records_of_a_repeated_overwrite_do_not_pile_up(dray):
 
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 @pytest.mark.parametrize("keys", ["i % 7", "i % 300", "i // 500", "if(i % 2, i // 900, 0)"])
+@long_on_hdfs
 def test_each_partition_is_one_part_in_input_order(dray, store, kind, keys):
     rows = f"select i as id, {keys} as day, md5(i::text) as note from range(60000) t(i)"
     duckdb.sql(f"copy ({rows}) to 'big.csv'")
@@ -257,6 +259,7 @@ def ids_in(part):
 
 
 @pytest.mark.parametrize("options", [[], ["-w", "compression=gzip"], PARQUET, BY_DAY])
+@long_on_hdfs
 def test_parts_are_cut_near_file_size_and_alike_on_any_number_of_threads(dray, store, options):
     sizes = random.Random(1)
     rows = [f"{i},{i % 2},x{sizes.getrandbits(sizes.randint(8, 400)):x}" for i in range(40_000)]
@@ -308,6 +311,7 @@ def test_an_overwritten_partition_keeps_its_permissions(dray):
 
 @pytest.mark.parametrize("mode", ["create", "overwrite", "append"])
 @pytest.mark.parametrize("route", [False, True])
+@long_on_hdfs
 def test_an_append_to_parts_without_header_goes_by_name(dray, store, mode, route):
     target = [store.url("t"), *(["-w", "route='r' || id"] if route else [])]
     dray("copy", "in.csv", *target, "--mode", mode, "-w", "null=NA", "-w", "delimiter=;")

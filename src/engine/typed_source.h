@@ -44,7 +44,7 @@ class TypedSource {
 
   // Values that a column has in input that is skipped. They count for its type all the same.
   void add_unread_values(const std::string& name, const Column& values) {
-    unread_.push_back({name, values});
+    unread_.emplace_back(name, values);
   }
 
   // For a preview: takes a type from these values alone, unless the column has one.

@@ -30,9 +30,15 @@ class LocalFolder:
         return f"{stat.S_IMODE(os.stat(self.url(name)).st_mode):o}"
 
 
-@pytest.fixture(params=["local"])
+@pytest.fixture(params=["local", "hdfs"])
 def store(request, dray):
     return LocalFolder() if request.param == "local" else request.getfixturevalue("hdfs")
+
+
+# For a test that Hadoop's shell makes slow there.
+long_on_hdfs = pytest.mark.parametrize(
+    "store", ["local", pytest.param("hdfs", marks=pytest.mark.long)], indirect=True
+)
 
 
 def fetched(store, name):
