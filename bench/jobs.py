@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import file_jobs, hdfs_jobs, mysql_jobs, mysql_read_jobs, verify_jobs
+from bench import file_jobs, hdfs_jobs, mysql_jobs, mysql_read_jobs, spark_jobs, verify_jobs
 from bench.measure import Figures, Side
 from bench.shapes import SMALL_FILES, Inputs
 from bench.workbench import Workbench
@@ -151,6 +151,13 @@ JOBS = (
         "Hadoop with a combiner",
         hdfs_jobs.sum_by_customer,
         faster(8),
+    ),
+    *on_hdfs(
+        "hdfs-parquet",
+        "text to partitioned Parquet on HDFS",
+        "Spark, without its start-up",
+        spark_jobs.to_partitioned_parquet,
+        faster(4),
     ),
     Job(
         "sort",

@@ -24,6 +24,7 @@ class Side:
     prepare: Callable[[], None]  # Makes a fresh target.
     outcome: Callable[[], object]  # Reads the output back. The sides must agree on it.
     server: int | None = None  # A process that does part of the work.
+    clock: Path | None = None  # Where a peer whose start-up does not count leaves its seconds.
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ def run(side: Side) -> Figures:
         failure = done.stderr.decode(errors="replace")[-2000:]
         raise BenchError(f"{shlex.join(commands[0])[:300]}\n{failure}")
     server_cpu = cpu_of(side.server) - server_before if side.server else None
-    return Figures(**json.loads(done.stdout), server_cpu=server_cpu)
+    measured = json.loads(done.stdout)
+    if side.clock:
+        measured["seconds"] = float(side.clock.read_text())
+    return Figures(**measured, server_cpu=server_cpu)
 
 
 def summary(runs: Sequence[Figures]) -> Figures:
