@@ -417,7 +417,7 @@ def test_many_routes_need_little_memory_and_few_descriptors(dray, names, suffix)
 @pytest.mark.parametrize(
     ("name", "option"),
     [
-        ("o.orc", "format=csv"),
+        ("o.avro", "format=csv"),
         ("o.XLSX", "format=csv"),
         ("o.csv.xz", "compression=none"),
         ("o.zip", "compression=none"),
