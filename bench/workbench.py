@@ -69,7 +69,7 @@ class Workbench(contextlib.ExitStack):
         return built
 
     @cached_property
-    def hadoop(self) -> list[str]:
+    def hadoop(self) -> list[str | Path]:
         """The command that runs a class of Hadoop's or of bench/hadoop, on the local runner."""
         return [*java(self.hadoop_classes), f"-Dscratch={self.output}"]
 

@@ -118,7 +118,7 @@ void confirm_read(wire::Socket& socket) {
   const Arena arena;
   hdfs_Number* status = hdfs_Number_new(arena);
   hdfs_Number_set_value(status, kChecksumsFine);
-  socket.send({wire::delimited(arena.encode(hdfs_Number_serialize, status))});
+  socket.send({wire::delimited(arena.encode(hdfs_Number_serialize, status))}, /*can_wait=*/true);
 }
 
 std::uint64_t visible_size(wire::Socket& socket, const LocatedBlock& located) {

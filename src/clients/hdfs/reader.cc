@@ -31,7 +31,8 @@ class FileReader::Range {
         std::uint64_t size)
       : client_(client), node_(node), next_(offset), end_(offset + size) {
     // A node closes a connection that has been idle for some seconds.
-    if ((socket_ = client.take_idle(node))) {
+    socket_ = client.take_idle(node);
+    if (socket_) {
       try {
         checksum_ = request_read(*socket_, located, offset, size);
         return;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kLeastWindow = std::size_t{256} << 10;
 constexpr std::size_t kLargestWindow = std::size_t{8} << 20;
-constexpr std::size_t kLargestPacket = std::size_t{256} << 10;
+constexpr std::size_t kLargestPacket = std::size_t{1} << 20;
 
 }  // namespace
 

@@ -108,14 +108,14 @@ void Socket::await_or_fail(short event) const {
   fail(fmt::format("no answer in {:g} s", static_cast<double>(timeout_.count()) / 1000));
 }
 
-void Socket::send(std::initializer_list<std::string_view> pieces) {
+void Socket::send(std::initializer_list<std::string_view> pieces, bool can_wait) {
   std::vector<iovec> rest;
   for (const std::string_view piece : pieces) {
     if (!piece.empty()) rest.push_back({const_cast<char*>(piece.data()), piece.size()});
   }
   while (!rest.empty()) {
     const msghdr message{.msg_iov = rest.data(), .msg_iovlen = rest.size()};
-    const ssize_t sent = ::sendmsg(descriptor_, &message, MSG_NOSIGNAL);
+    const ssize_t sent = ::sendmsg(descriptor_, &message, MSG_NOSIGNAL | (can_wait ? MSG_MORE : 0));
     if (sent < 0) await_or_fail(POLLOUT);
     for (std::size_t done = std::max<ssize_t>(sent, 0); done > 0;) {
       iovec& first = rest.front();

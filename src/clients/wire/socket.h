@@ -41,7 +41,8 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
   ~Socket();
 
-  void send(std::initializer_list<std::string_view> pieces);
+  // What `can_wait` leaves with the next bytes, or after a moment, and spares the peer a waking.
+  void send(std::initializer_list<std::string_view> pieces, bool can_wait = false);
   void receive(char* into, std::size_t size);
   // Valid until the next receive.
   std::string_view receive(std::size_t size);

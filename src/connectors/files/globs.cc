@@ -22,12 +22,12 @@ std::vector<std::size_t> first_group(std::string_view pattern, bool escapes) {
     const char letter = pattern[at];
     if (letter == '\\' && escapes) {
       ++at;
-    } else if ((letter == '{' && depth++ == 0) || (letter == ',' && depth == 1)) {
-      marks.push_back(at);
-    } else if (letter == '}' && depth > 0 && --depth == 0) {
-      marks.push_back(at);
-      return marks;
+      continue;
     }
+    if (letter == '{') ++depth;
+    if (depth == 1 && (letter == '{' || letter == ',' || letter == '}')) marks.push_back(at);
+    if (letter == '}' && depth == 1) return marks;
+    if (letter == '}' && depth > 1) --depth;
   }
   return {};
 }
