@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench import file_jobs, hdfs_jobs, mysql_jobs, mysql_read_jobs, spark_jobs, verify_jobs
+from bench import (
+    file_jobs,
+    hdfs_jobs,
+    mysql_jobs,
+    mysql_read_jobs,
+    sequence_jobs,
+    spark_jobs,
+    verify_jobs,
+)
 from bench.measure import Figures, Side
 from bench.shapes import SMALL_FILES, Inputs
 from bench.workbench import Workbench
@@ -136,6 +144,8 @@ JOBS = (
         verify_jobs.against_parquet,
         at_most(1.5),
     ),
+    *on_hdfs("pack", "text to SequenceFile on HDFS", "Hadoop", sequence_jobs.pack, faster(4)),
+    *on_hdfs("unpack", "SequenceFile to text on HDFS", "Hadoop", sequence_jobs.unpack, faster(4)),
     *on_hdfs("hdfs-in", "copy into HDFS", "hdfs dfs", hdfs_jobs.copy_in, faster(2)),
     *on_hdfs("hdfs-out", "copy out of HDFS", "hdfs dfs", hdfs_jobs.copy_out, faster(2)),
     *on_hdfs(

@@ -51,7 +51,8 @@ public class TextJobs {
     }
   }
 
-  public static void main(String[] args) throws Exception {
+  /** A job that reads text, with a task for each core. */
+  static Job newJob(String from, String to) throws IOException {
     int cores = Runtime.getRuntime().availableProcessors();
     Configuration settings = new Configuration();
     settings.set("hadoop.tmp.dir", System.getProperty("scratch"));
@@ -61,14 +62,18 @@ public class TextJobs {
     settings.setInt(Job.COMPLETION_POLL_INTERVAL_KEY, 10);
 
     Job job = Job.getInstance(settings);
-    Path source = new Path(args[1]);
+    Path source = new Path(from);
     FileInputFormat.addInputPath(job, source);
-    FileOutputFormat.setOutputPath(job, new Path(args[2]));
+    FileOutputFormat.setOutputPath(job, new Path(to));
     ContentSummary input = source.getFileSystem(settings).getContentSummary(source);
     FileInputFormat.setMaxInputSplitSize(job, input.getLength() / cores + 1);
     // Or each small file would be a task.
     if (input.getFileCount() > 1) job.setInputFormatClass(CombineTextInputFormat.class);
+    return job;
+  }
 
+  public static void main(String[] args) throws Exception {
+    Job job = newJob(args[1], args[2]);
     if (args[0].equals("route")) {
       job.setMapperClass(Router.class);
       job.setNumReduceTasks(0);
@@ -79,7 +84,7 @@ public class TextJobs {
       job.setReducerClass(LongSumReducer.class);
       job.setOutputKeyClass(Text.class);
       job.setOutputValueClass(LongWritable.class);
-      job.setNumReduceTasks(cores);
+      job.setNumReduceTasks(Runtime.getRuntime().availableProcessors());
     }
     System.exit(job.waitForCompletion(false) ? 0 : 1);
   }
