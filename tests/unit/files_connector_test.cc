@@ -150,6 +150,24 @@ TEST_F(FilesConnector, RoutedFilesOfSeveralTasksAreJoinedUnderOneHeader) {
   EXPECT_EQ(lines_of("out/z"), (Texts{"word", "c", "f"}));
 }
 
+TEST_F(FilesConnector, FilesOfSeveralTasksAreJoinedInEachCodec) {
+  for (const Codec& codec : registry().codecs) {
+    const std::string name = "out.csv." + codec.extensions.front();
+    begin(name);
+    commit({attempt(0, {{"a"}}), attempt(1, {{"b"}})});
+    EXPECT_EQ(lines_of(name), (Texts{"word", "a", "b"})) << codec.name;
+  }
+}
+
+TEST_F(FilesConnector, SplitsOfASequenceFileOpenFromTheStateAlone) {
+  const Texts words = {"one", "two", "three", "four", "five"};
+  for (const std::string compression : {"none", "lz4"}) {
+    begin(compression + ".seq", {{"compression", compression}});
+    commit({attempt(0, {words})});
+    EXPECT_EQ(read_elsewhere(compression + ".seq", {}), words);
+  }
+}
+
 TEST_F(FilesConnector, AJobWithoutTasksStillMakesItsFile) {
   begin("out.csv");
   commit({});

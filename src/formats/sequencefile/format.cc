@@ -71,23 +71,23 @@ class SequenceDecoder final : public Decoder {
 }  // namespace sequencefile
 
 Format sequencefile_format() {
-  using namespace sequencefile;
   return {.name = "sequencefile",
           .summary =
               "Hadoop's SequenceFile: a key and a value, plain (the default) or compressed with "
               "any of the codecs.",
           .extensions = {"seq", "sequencefile"},
-          .magic = std::string(kMagic),
-          .read_options = {&kColumns},
-          .write_options = {&kCompressionType, &kKeyClass, &kValueClass},
+          .magic = std::string(sequencefile::kMagic),
+          .read_options = {&sequencefile::kColumns},
+          .write_options = {&sequencefile::kCompressionType, &sequencefile::kKeyClass,
+                            &sequencefile::kValueClass},
           .typed = true,
           .own_compression = true,
           .decode =
               [](std::shared_ptr<const Input> input, const DecodeContext& context) {
-                return std::make_unique<SequenceDecoder>(std::move(input), context);
+                return std::make_unique<sequencefile::SequenceDecoder>(std::move(input), context);
               },
           .stored_type = text::plain_type,
-          .encode = make_encoder,
+          .encode = sequencefile::make_encoder,
           .keeps_text = true,
           .fixed_names = true};
 }

@@ -60,27 +60,7 @@ Format delimited_format(std::string_view delimiter, bool guesses_delimiter) {
   return format;
 }
 
-}  // namespace
-}  // namespace text
-
-Format csv_format() {
-  Format format = text::delimited_format(",", true);
-  format.name = "csv";
-  format.summary = "Delimited text as in RFC 4180, with any delimiter.";
-  format.extensions = {"csv"};
-  return format;
-}
-
-Format tsv_format() {
-  Format format = text::delimited_format("\t", false);
-  format.name = "tsv";
-  format.summary = "The same as csv, with tabs.";
-  format.extensions = {"tsv", "tab"};
-  return format;
-}
-
-Format hive_format() {
-  using namespace text;
+Format format_of_hive() {
   Format format{
       .name = "hive",
       .summary = "Hive's text tables: no quotes, byte 1 between fields, and \\N for NULL.",
@@ -109,6 +89,27 @@ Format hive_format() {
   };
   return format;
 }
+
+}  // namespace
+}  // namespace text
+
+Format csv_format() {
+  Format format = text::delimited_format(",", true);
+  format.name = "csv";
+  format.summary = "Delimited text as in RFC 4180, with any delimiter.";
+  format.extensions = {"csv"};
+  return format;
+}
+
+Format tsv_format() {
+  Format format = text::delimited_format("\t", false);
+  format.name = "tsv";
+  format.summary = "The same as csv, with tabs.";
+  format.extensions = {"tsv", "tab"};
+  return format;
+}
+
+Format hive_format() { return text::format_of_hive(); }
 
 Format lines_format() {
   Format format{.name = "lines",

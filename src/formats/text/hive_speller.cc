@@ -142,7 +142,7 @@ class HiveSpeller final : public Speller {
 
   // These keep a NULL as one.
   Column spell_column(const Column& column, std::size_t index, Faults& faults) const {
-    const Column fields = spell(replaced(column), 0, breaks_, faults);
+    Column fields = spell(replaced(column), 0, breaks_, faults);
     if (index > 0 || has_header_ || column.type.width() > 0) return fields;
     return guarded(fields, "\xEF\xFE\xFF", begins_with_mark, "a byte-order mark", faults);
   }
@@ -188,7 +188,8 @@ class HiveSpeller final : public Speller {
     for (std::size_t row = 0; special.any() && row < text.rows; ++row) {
       if (!special.holds(row)) continue;
       const std::string_view value = text.text(row);
-      if (!breaks.occur_in(value) && !(escape_ && value.find(*escape_) != value.npos)) continue;
+      const bool holds_escape = escape_ && value.find(*escape_) != value.npos;
+      if (!holds_escape && !breaks.occur_in(value)) continue;
       faults.push_back({row, 0, "holds a delimiter or a line end", std::string(hint)});
     }
   }
