@@ -87,9 +87,8 @@ std::unique_ptr<Encoder> encoder_for(const EncodeContext& context, const std::st
 }
 
 // A time zone that the user got wrong is not the file's fault.
-const DecodeContext& with_known_zone(const DecodeContext& context) {
-  check_spelling({.time_zone = context.options.text(kWriterZone)});
-  return context;
+void check_zone(const Options& options) {
+  check_spelling({.time_zone = options.text(kWriterZone)});
 }
 
 }  // namespace
@@ -107,7 +106,8 @@ Format parquet_format() {
       .own_compression = true,
       .decode =
           [](std::shared_ptr<const Input> input, const DecodeContext& context) {
-            return arrow_module().decode_parquet(std::move(input), with_known_zone(context));
+            check_zone(context.options);
+            return arrow_module().decode_parquet(std::move(input), context);
           },
       .stored_type = [](const Type& type) { return for_parquet(for_arrow(type)); },
       .encode =
@@ -151,7 +151,8 @@ Format orc_format() {
       .own_compression = true,
       .decode =
           [](std::shared_ptr<const Input> input, const DecodeContext& context) {
-            return orc_module().decode(std::move(input), with_known_zone(context));
+            check_zone(context.options);
+            return orc_module().decode(std::move(input), context);
           },
       .stored_type = [](const Type& type) { return for_orc(for_arrow(type)); },
       .encode =
