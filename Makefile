@@ -31,6 +31,9 @@ CMAKE := PATH="$(BUILD_TOOLS)/bin:$$PATH" $(BUILD_TOOLS)/bin/cmake
 PROGRAM := $(BUILD)/bin/dray
 CXX_FILES = $(sort $(shell find include src tests -name '*.cc' -o -name '*.h'))
 MARKERS := not long
+# Tests mostly wait for a server, and each process starts its own.
+TESTERS ?= 3
+RUN_PYTEST = $(TEST_TOOLS)/bin/pytest -n $(TESTERS) --dist loadfile -m "$(MARKERS)" $(PYTEST)
 
 ifdef SANITIZE
 # Sanitizers provoke false warnings; the plain build checks the true ones.
@@ -56,11 +59,11 @@ demo: all $(call installed,$(MYSQL_TOOLS) $(PYTHON_TOOLS))
 
 test: unit $(call installed,$(MYSQL_TOOLS) $(HADOOP_TOOLS) $(SPARK_TOOLS) $(TEST_TOOLS))
 	$(BUILD)/bin/unit_tests --gtest_brief=1
-	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(TEST_TOOLS)/bin/pytest -m "$(MARKERS)" $(PYTEST)
+	DRAY_PROGRAM="$(abspath $(PROGRAM))" $(RUN_PYTEST)
 
 test-mariadb: all $(call installed,$(MARIADB_TOOLS) $(MYSQL_TOOLS) $(TEST_TOOLS))
 	DRAY_PROGRAM="$(abspath $(PROGRAM))" DRAY_MARIADB="$(MARIADB_TOOLS)" \
-	  $(TEST_TOOLS)/bin/pytest --mariadb -m "$(MARKERS)" $(PYTEST)
+	  $(RUN_PYTEST) --mariadb
 
 test-all:
 	$(MAKE) test test-mariadb MARKERS=
