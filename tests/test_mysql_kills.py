@@ -78,7 +78,8 @@ class Job:
                 assert rows in (before, after)
         # A run that had cleaned up when it was killed is finished, and a rerun is a repeat.
         again = self.dray(*self.command, *more, status=None)
-        repeat = not more and ("already holds" in again.stderr or "exists" in again.stderr)
+        refusals = ("already holds", "exists", "it has rows")
+        repeat = not more and any(words in again.stderr for words in refusals)
         assert again.status == (1 if repeat else 0), again.stderr
         assert self.target.rows() == self.after
         self.target.assert_clean()

@@ -45,7 +45,7 @@ Json mapping_json(const TargetSummary& target) {
     columns.emplace_back(field_json(field))["from"] = target.input.at(input).name;
   }
   for (const auto& [expression, field] : target.plan.computed) {
-    columns.emplace_back(field_json(field))["expression"] = expression;
+    if (!field.name.empty()) columns.emplace_back(field_json(field))["expression"] = expression;
   }
   return columns;
 }

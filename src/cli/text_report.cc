@@ -58,7 +58,9 @@ std::string mapping_text(const TargetSummary& target) {
     table[2].cells.push_back(type_text(to));
   };
   for (const auto& [input, field] : target.plan.columns) add(target.input.at(input).name, field);
-  for (const auto& [expression, field] : target.plan.computed) add(expression, field);
+  for (const auto& [expression, field] : target.plan.computed) {
+    if (!field.name.empty()) add(expression, field);  // Else the sink has it for its own use.
+  }
   return render_table(table, 0);
 }
 

@@ -47,9 +47,15 @@ const Connector& Registry::connector_for(std::string_view url) const {
       if (taken.empty()) continue;
       known.push_back(taken + "://");
       // Else it would name a local folder, password and all.
-      if (scheme.empty() && taken != "file" && lower(url).starts_with(taken + ":")) {
+      if (!scheme.empty() || taken == "file") continue;
+      if (lower(url).starts_with(taken + ":")) {
         throw Error(Code::usage, taken + ":...", "a URL has two slashes after its scheme",
                     fmt::format("write {0}://..., or ./{0}:... for a local path", taken));
+      }
+      if (lower(url).find(taken + "://") != std::string::npos) {
+        throw Error(Code::usage, "..." + taken + "://...",
+                    "something stands before the URL's scheme",
+                    "remove any space or quotation mark; a local path needs only one slash");
       }
     }
   }

@@ -23,10 +23,11 @@ void Commit::lock() {
   leftovers_.clear();
 }
 
-void Commit::judge(RunRecord run, bool stored) {
-  if (!run_.instance.empty()) return judge_again(stored);
+void Commit::judge(RunRecord run, InputKind input) {
+  if (!run_.instance.empty()) return judge_again(input);
+  done_ = find_done(run, input, histories_);
   run_ = std::move(run);
-  done_ = find_done(run_, stored, histories_);
+  if (input == InputKind::live && run_.run_id.empty()) resume_from_live_input();
   is_repeat_ = true;
   for (std::size_t i = 0; i < done_.size(); ++i) {
     const std::optional<RunRecord>& earlier = done_[i];
@@ -39,8 +40,20 @@ void Commit::judge(RunRecord run, bool stored) {
   }
 }
 
+// The input may have changed since the interrupted run, so the targets that can take it again do.
+void Commit::resume_from_live_input() {
+  for (std::size_t i = 0; i < done_.size(); ++i) {
+    if (!done_[i]) continue;
+    if (is_repeatable(histories_[i].mode)) {
+      targets_[i].sink->finish(*std::exchange(done_[i], std::nullopt), false);
+    } else {
+      run_.instance = done_[i]->instance;  // So that a third run sees the two as one.
+    }
+  }
+}
+
 // The locks were lost for a while, so the targets' records count for more than this run's memory.
-void Commit::judge_again(bool stored) {
+void Commit::judge_again(InputKind input) {
   for (std::size_t i = 0; i < done_.size(); ++i) {
     const std::string instance = done_[i] ? done_[i]->instance : run_.instance;
     for (RunRecord& record : histories_[i].records) {
@@ -49,7 +62,7 @@ void Commit::judge_again(bool stored) {
       record.phase = Phase::published;  // Else it would be refused as a repeat.
     }
   }
-  const std::vector<std::optional<RunRecord>> found = find_done(run_, stored, histories_);
+  const std::vector<std::optional<RunRecord>> found = find_done(run_, input, histories_);
   for (std::size_t i = 0; i < done_.size(); ++i) {
     if (!done_[i]) done_[i] = found[i];
   }

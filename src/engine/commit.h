@@ -18,7 +18,7 @@ class Commit {
   // Takes every lock, in an order on which all jobs agree.
   void lock();
   // Compares the run with what the targets remember. A later try stays the same run.
-  void judge(RunRecord run, bool stored);
+  void judge(RunRecord run, InputKind input);
 
   // The targets that this run must still write.
   std::vector<Target*> pending() const;
@@ -37,7 +37,8 @@ class Commit {
 
  private:
   RunRecord record_for(const Target& target) const;
-  void judge_again(bool stored);
+  void judge_again(InputKind input);
+  void resume_from_live_input();
 
   std::vector<Target>& targets_;
   std::vector<TargetHistory> histories_;

@@ -57,12 +57,13 @@ Done find_named(const RunRecord& run, const std::vector<TargetHistory>& targets)
 }
 
 // An earlier run was interrupted if it did not clean up, or reached only some of the targets.
-Done find_interrupted(const RunRecord& run, const std::vector<TargetHistory>& targets) {
+Done find_interrupted(const RunRecord& run, InputKind input,
+                      const std::vector<TargetHistory>& targets) {
   Done done;
   for (const TargetHistory& target : targets) {
     done.push_back(latest(target, [&](const RunRecord& record) {
-      // Overwriting again is harmless, and undoes what others have changed since.
-      const bool counts = record.phase == Phase::published || target.mode != Mode::overwrite;
+      // Writing again is harmless, and undoes what others have changed since.
+      const bool counts = record.phase == Phase::published || !is_repeatable(target.mode);
       return counts && !record.replaced && record.run_id.empty() && record.job == run.job &&
              !run.inputs.empty() && record.inputs == run.inputs;
     }));
@@ -70,7 +71,16 @@ Done find_interrupted(const RunRecord& run, const std::vector<TargetHistory>& ta
   const auto unclean = [](const auto& record) {
     return record && record->phase == Phase::published;
   };
-  const auto missed = [&](std::size_t i) { return !done[i] && targets[i].mode != Mode::overwrite; };
+  if (input == InputKind::live) {
+    // Other runs of the job had other rows.
+    const auto last = std::ranges::find_if(done, unclean);
+    const std::string instance = last == done.end() ? "" : (*last)->instance;
+    for (std::optional<RunRecord>& record : done) {
+      if (record && record->instance != instance) record.reset();
+    }
+    return done;
+  }
+  const auto missed = [&](std::size_t i) { return !done[i] && !is_repeatable(targets[i].mode); };
   bool interrupted = std::ranges::any_of(done, unclean);
   for (std::size_t i = 0; i < done.size(); ++i) interrupted = interrupted || missed(i);
   return interrupted ? done : Done(targets.size());
@@ -128,11 +138,17 @@ RunRecord describe_run(const Job& job, Sources& sources, const std::vector<Targe
           .started = std::time(nullptr)};
 }
 
-Done find_done(const RunRecord& run, bool stored, const std::vector<TargetHistory>& targets) {
+InputKind kind_of(const Source& source) {
+  if (source.format().empty()) return InputKind::live;
+  return source.fingerprint().stored ? InputKind::files : InputKind::pipe;
+}
+
+Done find_done(const RunRecord& run, InputKind input, const std::vector<TargetHistory>& targets) {
   if (!run.run_id.empty()) return find_named(run, targets);
-  Done done = find_interrupted(run, targets);
+  Done done = find_interrupted(run, input, targets);
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (!done[i] && targets[i].mode == Mode::append) refuse_repeat(run, stored, targets[i]);
+    if (!done[i] && targets[i].mode == Mode::append)
+      refuse_repeat(run, input == InputKind::files, targets[i]);
   }
   return done;
 }

@@ -9,15 +9,18 @@
 
 namespace dray {
 
-RejectLog::RejectLog(const Options& job_options, std::vector<std::string> target_names)
-    : limit_(job_options), target_names_(std::move(target_names)) {
-  if (job_options.has(kRejects)) file_.emplace(job_options.text(kRejects));
+RejectLog::RejectLog(const Options& job_options, std::vector<std::string> target_names,
+                     const std::vector<std::string>& published)
+    : limit_(job_options),
+      target_names_(std::move(target_names)),
+      has_several_targets_(target_names_.size() + published.size() > 1) {
+  if (job_options.has(kRejects)) file_.emplace(job_options.text(kRejects), published);
 }
 
 void RejectLog::add(const RejectedRow& row) {
   if (!first_ || row.reject.place < first_->reject.place) first_ = row;
   if (!file_) return;
-  const bool one_of_several = row.target && target_names_.size() > 1;
+  const bool one_of_several = row.target && has_several_targets_;
   file_->add(row, one_of_several ? target_names_[*row.target] : "");
 }
 

@@ -13,7 +13,9 @@ namespace dray {
 // Keeps a run's rejected rows, and decides whether the job survives them.
 class RejectLog {
  public:
-  RejectLog(const Options& job_options, std::vector<std::string> target_names);
+  // The file keeps the lines of the `published` targets, which an earlier try or run has written.
+  RejectLog(const Options& job_options, std::vector<std::string> target_names,
+            const std::vector<std::string>& published = {});
 
   void add(const RejectedRow& row);
   bool tolerates(std::uint64_t rejected) const { return limit_.allows(rejected, std::nullopt); }
@@ -24,6 +26,7 @@ class RejectLog {
  private:
   RejectLimit limit_;
   std::vector<std::string> target_names_;
+  bool has_several_targets_;
   std::optional<RejectsFile> file_;
   std::optional<RejectedRow> first_;
 };

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "dray/job_options.h"
@@ -58,7 +60,8 @@ bool RejectLimit::allows(std::uint64_t rejected, std::optional<std::uint64_t> ro
   return static_cast<double>(rejected) * 100 <= percent_ * static_cast<double>(*rows);
 }
 
-RejectsFile::RejectsFile(std::string path) : path_(std::move(path)) {
+RejectsFile::RejectsFile(std::string path, const std::vector<std::string>& kept)
+    : path_(std::move(path)) {
   FileSystem& files = local_file_system();
   const std::optional<FileInfo> existing = files.info(path_);
   if (existing && existing->kind == FileInfo::Kind::folder) {
@@ -70,9 +73,16 @@ RejectsFile::RejectsFile(std::string path) : path_(std::move(path)) {
   }
   // A new file, since someone may hold the old one open.
   const std::string real_path = files.canonical(path_);
+  std::ifstream old(real_path);
   files.remove(real_path);
   file_ = files.create(real_path, {.permission = 0600});
   folder_ = real_path.substr(0, real_path.rfind('/') + 1);
+  for (std::string line; !kept.empty() && std::getline(old, line);) {
+    const auto row = nlohmann::json::parse(line, nullptr, false);
+    if (!row.is_object() || std::ranges::count(kept, row.value("target", "")) == 0) continue;
+    file_->write(line + '\n');
+    ++rows_;
+  }
 }
 
 void RejectsFile::add(const RejectedRow& row, const std::string& target) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dray/batch.h"
 #include "dray/error.h"
@@ -40,7 +41,8 @@ class RejectLimit {
 // The JSON Lines file of rejected rows, which only its owner can read.
 class RejectsFile {
  public:
-  explicit RejectsFile(std::string path);
+  // Replaces the file, but for the lines of the `kept` targets.
+  RejectsFile(std::string path, const std::vector<std::string>& kept);
 
   // `target` is empty where the job has only one.
   void add(const RejectedRow& row, const std::string& target);

@@ -63,7 +63,7 @@ RowMapper::RowMapper(Rules rules, const RowShape& shape, Calculator& calculator)
   std::vector<std::string> options;
   for (const auto& [expression, field] : rules_.plan.computed) {
     query.select.push_back(row_expression(expression, field.name));
-    if (std::ranges::count(options, field.name) == 0) options.push_back(field.name);
+    if (!field.name.empty()) options.push_back(field.name);
   }
   query.options = fmt::format("option {}", fmt::join(options, ", "));
   if (!options.empty()) computed_.emplace(calculator, shape, query);

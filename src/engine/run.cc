@@ -78,9 +78,9 @@ class Run {
     commit_->lock();
     progress_.phase = Phase::planning;
     ask_needs();
+    has_read_ = true;
     if (must_name_input()) sources_->make_replayable();
-    commit_->judge(describe_run(job_, *sources_, targets_),
-                   sources_->input.source().fingerprint().stored);
+    commit_->judge(describe_run(job_, *sources_, targets_), kind_of(sources_->input.source()));
     unsettled_.reset();
     if (std::vector<Target*> pending = commit_->pending(); !pending.empty()) {
       keep_counts();
@@ -102,6 +102,7 @@ class Run {
 
   // A pipe that was not spooled has no fingerprint.
   bool can_read_again() {
+    if (!has_read_) return true;
     const auto has_name = [](const TypedSource* source) {
       return !source->source().fingerprint().parts.empty();
     };
@@ -152,10 +153,13 @@ class Run {
   void stage(const Engine& engine) {
     progress_.weight = sources_->input.source().weight();
     Pipeline pipeline(job_.options, *sources_, written_, *budget_, Pipeline::Plans::make);
-    std::vector<std::string> names;
-    names.reserve(written_.size());
-    for (const Target* target : written_) names.push_back(target->sink->name());
-    RejectLog rejects(job_.options, std::move(names));
+    std::vector<std::string> pending;
+    std::vector<std::string> published;
+    for (Target& target : targets_) {
+      (std::ranges::count(written_, &target) > 0 ? pending : published)
+          .push_back(target.sink->name());
+    }
+    RejectLog rejects(job_.options, std::move(pending), published);
     began_ = true;
     commit_->begin();
     counts_ = {.targets = std::vector<Counts>(written_.size())};
@@ -237,6 +241,7 @@ class Run {
   std::optional<Sources> sources_;
   RowCounts counts_;
   Waits waits_;
+  bool has_read_ = false;           // More of the input than its schema.
   bool began_ = false;              // This try has got as far as writing.
   std::optional<Error> unsettled_;  // Left the outcome unknown, and no try has learned it since.
   std::vector<std::string> retry_notes_;

@@ -99,9 +99,8 @@ void ChunkRecord::store(Connection& connection, const std::string& table,
   flush();
 }
 
-CommittedRows::CommittedRows(Connection& connection, std::string table, std::size_t memory,
-                             std::string where)
-    : connection_(connection), table_(std::move(table)), memory_(memory), where_(std::move(where)) {
+CommittedRows::CommittedRows(Connection& connection, std::string table, std::size_t memory)
+    : connection_(connection), table_(std::move(table)), memory_(memory) {
   const ChunkCounts counts = count_chunks(connection_, table_);
   missing_ = counts.written + counts.superseded;
 }
@@ -129,14 +128,21 @@ std::optional<CommittedRows::Verdict> CommittedRows::take_if_read(UInt128 row) {
   return Verdict{Fate::rejected, std::move(rejected.mapped())};
 }
 
+bool CommittedRows::is_full() const {
+  return !all_read_ && (kept_.size() + 4 * rejected_.size()) * kBytesPerEntry > memory_;
+}
+
+void CommittedRows::forget() {
+  connection_.execute("DELETE FROM " + identifier(table_));
+  connection_.execute("COMMIT");
+  missing_ = 0;
+  all_read_ = true;
+  kept_.clear();
+  rejected_.clear();
+}
+
 bool CommittedRows::read_more() {
-  if (all_read_) return false;
-  if ((kept_.size() + 4 * rejected_.size()) * kBytesPerEntry > memory_) {
-    throw Error(Code::limit, where_,
-                "the rows differ from those of the interrupted run, or come in another order, and "
-                "there are too many to compare",
-                "raise memory");
-  }
+  if (all_read_ || is_full()) return false;
   const std::vector<Row> records = connection_.query(
       fmt::format("SELECT number, fate, digests, reject_column, reject_reason, reject_hint FROM {} "
                   "WHERE number > {} ORDER BY number LIMIT {}",

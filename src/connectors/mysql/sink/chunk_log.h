@@ -57,12 +57,15 @@ class CommittedRows {
     Reject reject;  // Without its place.
   };
 
-  // `where` names the target in errors.
-  CommittedRows(Connection& connection, std::string table, std::size_t memory, std::string where);
+  CommittedRows(Connection& connection, std::string table, std::size_t memory);
 
   // What became of the row, if a committed chunk had it. Each record answers once. It uses the
   // connection only while rows are missing.
   std::optional<Verdict> take(UInt128 row);
+  // Whether the rows that have not come again are too many to hold. take() then finds no more.
+  bool is_full() const;
+  // Takes no row for committed any more, and empties the table.
+  void forget();
   // How many rows that were written or superseded have not come again.
   std::uint64_t missing() const { return missing_; }
   bool is_empty() const { return missing_ == 0 && rejected_.empty(); }
@@ -80,7 +83,7 @@ class CommittedRows {
   Connection& connection_;
   std::string table_;
   std::size_t memory_;
-  std::string where_;
+
   std::uint64_t missing_ = 0;
   std::uint64_t last_read_ = 0;
   bool all_read_ = false;

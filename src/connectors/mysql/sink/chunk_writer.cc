@@ -43,7 +43,7 @@ class ChunkWriter final : public Writer {
         definition_(run.target_exists
                         ? load_.definition.clauses
                         : read_definition(run.session.connection(), load_.target).clauses),
-        committed_(run.session.connection(), chunk_table_, run.settings.memory, run.session.name()),
+        committed_(run.session.connection(), chunk_table_, run.settings.memory),
         held_(run.settings.temp_dir),
         pool_(run.session, load_, run.lessons,
               [this](Connection& connection) {
@@ -59,6 +59,13 @@ class ChunkWriter final : public Writer {
 
   void write(Batch batch) override {
     if (!committed_.is_empty()) batch = skip_committed(batch);
+    if (committed_.is_full()) {
+      go_on_with_other_input(
+          {Code::limit, run_.session.name(),
+           "the rows differ from those of the interrupted run, or come in another order, and "
+           "there are too many to compare",
+           "raise memory"});
+    }
     if (committed_.missing() > 0) {
       if (batch.rows() > 0) held_.add(batch);
       return;
@@ -69,11 +76,12 @@ class ChunkWriter final : public Writer {
 
   Receipt finish() override {
     if (committed_.missing() > 0) {
-      throw Error(Code::conflict, run_.session.name(),
-                  fmt::format("the input has changed: it lacks {} that an interrupted run of this "
-                              "job committed",
-                              counted(committed_.missing(), "row")),
-                  "restore the input; or give that run up with dray clean, and see to its rows");
+      go_on_with_other_input(
+          {Code::conflict, run_.session.name(),
+           fmt::format("the input has changed: it lacks {} that an interrupted run of this "
+                       "job committed",
+                       counted(committed_.missing(), "row")),
+           "restore the input; or give that run up with dray clean, and see to its rows"});
     }
     submit_chunk();
     workers_.drain();
@@ -82,6 +90,13 @@ class ChunkWriter final : public Writer {
   }
 
  private:
+  // An upsert may write a row again. Its old records then no longer say what the table holds.
+  void go_on_with_other_input(const Error& otherwise) {
+    if (run_.mode != Mode::upsert) throw Error(otherwise);
+    committed_.forget();
+    held_.drain([this](Batch held) { add(std::move(held)); });
+  }
+
   // Counts the rows that an earlier try dealt with, and returns the others.
   Batch skip_committed(const Batch& batch) {
     const WireRows rows(batch);

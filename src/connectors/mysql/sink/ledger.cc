@@ -127,6 +127,10 @@ std::vector<Ledger::Entry> Ledger::settle() {
 }
 
 std::vector<Ledger::Entry> Ledger::unfinished() {
+  if (is_denial(session_.connection().error_of("SELECT 1 FROM _dray_runs LIMIT 0"))) {
+    throw Error(Code::server, session_.name(),
+                "the user may not read _dray_runs, which lists the runs", "grant SELECT on it");
+  }
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
   std::vector<Entry> entries = read("number > 0 AND phase IN ('staging', 'published')");
   session_.connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");

@@ -9,6 +9,7 @@
 
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/options.h"
+#include "connectors/mysql/shards.h"
 #include "connectors/mysql/sink/children.h"
 #include "connectors/mysql/sink/chunk_log.h"
 #include "connectors/mysql/sink/ledger.h"
@@ -61,6 +62,13 @@ class Planner {
     choice_.chunks = options.choice(kCommit) == "chunks";
     if (!choice_.chunks) return;
     load_.chunk_rows = options.count(kChunkRows);
+    for (const std::string& source : now_.input.source_names) {
+      if (!source.starts_with("mysql://") ||
+          std::ranges::count(expand_shards(source), session_.name()) == 0)
+        continue;
+      refuse(Code::usage, "with commit=chunks, the job could read the rows that it has written",
+             "leave commit out");
+    }
     load_.pass = Pass::careful;  // What is committed cannot be started again.
     if (!now_.has_ledger) {
       refuse(Code::server, "commit=chunks needs the table _dray_runs",

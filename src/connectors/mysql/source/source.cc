@@ -69,7 +69,8 @@ class MySqlSource final : public Source {
 
   void make_replayable() override { may_replay_ = true; }
   Fingerprint fingerprint() const override {
-    return {.parts = {digest_of(address_.name + '\n' + layout_.request.query)}};
+    return {.parts = {digest_of(address_.name + '\n' + layout_.request.query + '\n' +
+                                layout_.request.filter)}};
   }
 
   std::uint64_t weight() const override {

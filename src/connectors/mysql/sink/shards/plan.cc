@@ -141,7 +141,7 @@ void ShardPlan::add_rule(const std::string& shard_by) {
   plan_.computed = {{shard_by, field},
                     {fmt::format("coalesce([{}][try_cast(({}\n) AS SMALLINT)::INT + 1], -1)",
                                  fmt::join(turns, ","), shard_by),
-                     field}};
+                     {"", field.type, false}}};
   // Equal keys in different shards are no duplicates.
   if (!plan_.sort_key.empty()) plan_.sort_key.push_back(shard);
   if (plan_.sort_key.empty()) plan_.duplicates = Duplicates::keep;
