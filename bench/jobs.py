@@ -117,6 +117,13 @@ JOBS = (
         faster(2),
     ),
     Job(
+        "upsert-chunks",
+        "upsert, half of the keys present, in chunks",
+        "batched ON DUPLICATE KEY UPDATE through JDBC",
+        mysql_jobs.upsert_in_chunks,
+        faster(2),
+    ),
+    Job(
         "ten-rows", "ten rows into MySQL", "Hadoop DBOutputFormat", mysql_jobs.ten_rows, faster(25)
     ),
     Job(

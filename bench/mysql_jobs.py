@@ -118,18 +118,22 @@ def append_in_chunks(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
     return sides(bench, inputs, setup, inputs.parts()[-1], peer, pieces, "-w", "commit=chunks")
 
 
-def upsert(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+def upsert(bench: Workbench, inputs: Inputs, *options: str) -> tuple[Side, Side]:
     """Of the last quarter of the rows, every other key is there, with another qty and amount."""
     server, shape = bench.mysql, inputs.shape
     changes = inputs.parts()[-1]
     setup = seed(bench, inputs)
     stale = f"seed.stale_{shape.name}"
-    server.sql(create(stale, shape))
+    server.sql(f"drop table if exists {stale}; {create(stale, shape)}")
     subprocess.run(load_data(server, shape, changes, stale), check=True)
     server.sql(f"delete from {stale} where id % 2; update {stale} set qty = -1, amount = -1")
     setup += f"insert into t select * from {stale}; alter table t {INDEXES}"
     peer: Command = [*bench.hadoop, "JdbcUpsert", changes, *jdbc_arguments(server, shape)]
-    return sides(bench, inputs, setup, changes, [peer], [changes], "--mode", "upsert")
+    return sides(bench, inputs, setup, changes, [peer], [changes], "--mode", "upsert", *options)
+
+
+def upsert_in_chunks(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
+    return upsert(bench, inputs, "-w", "commit=chunks")
 
 
 def jdbc_arguments(server: MySQLServer, shape: Shape) -> list[str]:

@@ -90,9 +90,10 @@ def to_text(bench: Workbench, inputs: Inputs) -> tuple[Side, Side]:
     server, shape = bench.mysql, inputs.shape
     target = bench.output / "rows.csv"
     dump = bench.output / "dump"
-    url = f"{database_url(bench, inputs)}/t"
+    # Both go over the Unix socket.
+    url = f"mysql://root@localhost/{load(bench, inputs)[0]}/t"
     ours: Command = [bench.dray, "copy", url, target, "-w", "header=false"]
-    # Over the Unix socket, which spares it the TCP and TLS that dray pays for.
+    ours = [*ours, "-r", f"socket={server.socket}"]
     peer: Command = [
         *(*mydumper(), "--socket", server.socket, "--user", "root", "--no-schemas"),
         *("--database", load(bench, inputs)[0], "--outputdir", dump),

@@ -1,5 +1,6 @@
 """Any table survives each format that can hold it."""
 
+import math
 import re
 import shutil
 from decimal import Decimal
@@ -126,6 +127,12 @@ def tables(draw, types, names=NAMES, nulls=True):
     return pa.table(columns), "columns=" + ", ".join(declared)
 
 
+def only_finite(element):
+    """JSON has no NaN or infinity."""
+    kind, name, values = element
+    return kind, name, values.filter(math.isfinite) if pa.types.is_floating(kind) else values
+
+
 # Text formats do not store types, so they are declared on the way back.
 FORMATS = {
     "parquet": nested(FLAT | BINARY),
@@ -133,7 +140,7 @@ FORMATS = {
     "arrow": nested(FLAT | BINARY),
     "csv": nested(FLAT),
     "tsv": FLAT,
-    "jsonl": nested(FLAT),
+    "jsonl": nested(FLAT.map(only_finite)),
 }
 
 

@@ -62,6 +62,9 @@ bool RejectLimit::allows(std::uint64_t rejected, std::optional<std::uint64_t> ro
 
 RejectsFile::RejectsFile(std::string path, const std::vector<std::string>& kept)
     : path_(std::move(path)) {
+  if (path_.find("://") != std::string::npos) {
+    throw Error(Code::usage, "option rejects", "it must be a path on this machine, not a URL");
+  }
   FileSystem& files = local_file_system();
   const std::optional<FileInfo> existing = files.info(path_);
   if (existing && existing->kind == FileInfo::Kind::folder) {

@@ -60,7 +60,8 @@ bool has_a_record(const Decoder& decoder, const Settings& settings) {
 // apart.
 bool begins_with_magic(const Input& input, const std::string& magic) {
   if (magic.empty() || input.head(magic.size()).view() != magic) return false;
-  return magic.size() > 3 ||
+  const auto is_capital = [](char byte) { return byte >= 'A' && byte <= 'Z'; };
+  return !std::ranges::all_of(magic, is_capital) ||
          input.head(4096).view().find_first_of({"\0\b", 2}) != std::string_view::npos;
 }
 
