@@ -6,21 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 import pytest
-from support.loads import METHODS, load_with_rejects, write_csv, written
+from support.loads import METHODS, load_jobs, load_with_rejects, write_csv, written
 from support.proxy import Break, Proxy, at_number, at_statement
 
 NEW = [(n, f"new {n}") for n in range(1, 6)]
 OLD = [(0, "old")]
 TABLE = "create table t (id int primary key, v varchar(20), key (v))"
 
-# Mode, method, and the rows before (None for no table).
-JOBS = {
-    "append": ("append", "transaction", OLD),
-    "overwrite": ("overwrite", "transaction", OLD),
-    "append by swap": ("append", "swap", []),
-    "overwrite by swap": ("overwrite", "swap", OLD),
-    "create": ("create", "swap", None),
-}
+JOBS = load_jobs(OLD)
 
 
 class Job:

@@ -6,22 +6,14 @@ import signal
 import threading
 
 import pytest
-from support.loads import write_csv, written
+from support.loads import load_jobs, write_csv, written
 from support.proxy import Break, Proxy, at_number, at_statement
 
 TABLE = "(id int primary key, v varchar(20), key (v))"
 OLD = [(n, "old") for n in range(-4, 0)]
 NEW = [(n, f"new {n}") for n in range(8)]
 
-# Mode, method, and the rows before (None for no tables).
-JOBS = {
-    "append": ("append", "transaction", OLD),
-    "overwrite": ("overwrite", "transaction", OLD),
-    "append by swap": ("append", "swap", []),
-    "overwrite by swap": ("overwrite", "swap", OLD),
-    "create": ("create", "swap", None),
-    "chunks": ("append", "auto", OLD),
-}
+JOBS = load_jobs(OLD) | {"chunks": ("append", "auto", OLD)}
 
 
 class Job:

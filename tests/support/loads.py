@@ -8,6 +8,17 @@ METHODS = ["transaction", "swap"]
 NUMBERS = itertools.count()
 
 
+def load_jobs(old):
+    """By name: the mode, the method, and the rows before (None for no table)."""
+    return {
+        "append": ("append", "transaction", old),
+        "overwrite": ("overwrite", "transaction", old),
+        "append by swap": ("append", "swap", []),
+        "overwrite by swap": ("overwrite", "swap", old),
+        "create": ("create", "swap", None),
+    }
+
+
 def csv_field(value):
     return "" if value is None else '"' + str(value).replace('"', '""') + '"'
 
