@@ -87,7 +87,10 @@ class Workbench(contextlib.ExitStack):
         """The URL of a copy of this file or folder, which is made on first use."""
         if local not in self._copies:
             self._copies[local] = f"{self.hdfs.url}/input{len(self._copies)}-{local.name}"
-            self.hdfs.dfs("-put", "-d", "-t", "4", local, self._copies[local])
+            # Else the client often sleeps 400 ms before it may close a file.
+            wait = "-Ddfs.client.block.write.locateFollowingBlock"
+            quick = (f"{wait}.initial.delay.ms=5", f"{wait}.retries=12")
+            self.hdfs.dfs(*quick, "-put", "-d", "-t", "16", local, self._copies[local])
         return self._copies[local]
 
     @property

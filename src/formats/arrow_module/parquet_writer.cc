@@ -47,9 +47,8 @@ ChunkEncoder::Compress compressor(arrow::Compression::type compression) {
 }
 
 // Other readers refuse a file without columns, so it gets one that we know by a note.
-const Schema& or_placeholder(const Schema& schema) {
-  static const Schema placeholder{{"no_columns", {.kind = Kind::boolean}}};
-  return schema.empty() ? placeholder : schema;
+Schema or_placeholder(const Schema& schema) {
+  return schema.empty() ? Schema{{"no_columns", {.kind = Kind::boolean}}} : schema;
 }
 
 // Places row groups in the file, and remembers them.
