@@ -90,7 +90,7 @@ def test_a_hidden_name_is_read_when_it_is_named(dray):
 
 
 def test_nothing_to_read_is_an_error(dray):
-    write({"people.csv": PEOPLE, "d/_SUCCESS": ""})
+    write({"people.csv": PEOPLE, "d/_hidden": ""})
     assert "did you mean 'people.csv'" in refusal(dray, "poeple.csv")
     assert "no file matches" in refusal(dray, "*.tsv")
     assert "no file matches" in refusal(dray, "missing/*.tsv")

@@ -69,7 +69,9 @@ class FilesReadBack final : public ReadBack {
 
   ReadBackPlan plan(const SinkInput& whole) override {
     const bool replaces_partitions = mode() == Mode::overwrite && encoding_.is_partitioned();
-    if (model_ && !has_types()) model_->lend_partitions(encoding_, whole.schema);
+    if (model_ && (!has_types() || encoding_.format().fixed_names)) {
+      model_->lend_partitions(encoding_, whole.schema);
+    }
     const SinkInput input = encoding_.partitioning().split(whole);
     // Added text has its columns in the order of the folder's.
     const bool follows = model_ && !has_types() && (mode() == Mode::append || replaces_partitions);
@@ -140,6 +142,7 @@ class FilesReadBack final : public ReadBack {
     const bool is_table = format.name == "csv" || format.name == "tsv";
     if (format.name == "csv") set("delimiter", ",");
     set("header", is_table && !place_.is_folder ? "true" : "false");
+    set("quote", "\"");
     set("skip", "0");
     set("trim", "false");
     for (const auto& [name, value] : encoding_.options().values()) set(name, value);

@@ -1,6 +1,7 @@
 #include "formats/text/detect.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,9 @@
 namespace dray::text {
 namespace {
 
+// The file source's option.
+constexpr Option kUnion{.name = "union_by_name", .type = OptionType::flag, .fallback = "false"};
+
 // As dray, Hadoop and Spark name them: part-00000 or part-r-00000, and anything after that.
 bool is_part(std::string_view name) {
   constexpr std::size_t kDigits = 5;
@@ -23,6 +27,14 @@ bool is_part(std::string_view name) {
         return name.starts_with(start) && name.size() >= start.size() + kDigits &&
                name.find_first_not_of("0123456789", start.size()) >= start.size() + kDigits;
       });
+}
+
+// As MapReduce and Hive name the text that they write: part-r-00000, 000000_0 or 000000_0_copy_1.
+bool is_hadoops_text(const std::string& path, std::string_view extension) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  const auto matches = [&](const char* glob) { return ::fnmatch(glob, name.c_str(), 0) == 0; };
+  return extension.empty() && (matches("part-[mr]-[0-9][0-9][0-9][0-9][0-9]*") ||
+                               matches("0[0-9][0-9][0-9][0-9][0-9]_[0-9]*"));
 }
 
 // How many of the row's cells are left without the empty ones at its end.
@@ -44,6 +56,12 @@ class Detector {
         layout_{.dialect = std::move(dialect), .spelling = spelling_of(context.options)} {
     if (options_->has(kColumns)) declared_ = parse_columns(options_->text(kColumns));
     if (precedent_) syntax().delimiter = precedent_->delimiter;
+    if (!hive_ && !options_->has(kQuote) && is_hadoops_text(input.name(), context.extension)) {
+      syntax().quote.reset();
+      notes_.emplace_back(
+          "quotes are ordinary text, as in all that MapReduce and Hive write; -r 'quote=\"' reads "
+          "them as quotes");
+    }
     gather_clues();
   }
 
@@ -233,7 +251,16 @@ class Detector {
     return names_in(*input_, *header_, columns, layout_.dialect, notes_);
   }
 
+  // Hive's ADD COLUMNS leaves the older files as they are, so in a union each has its own width.
+  void allow_own_width() {
+    if (!hive_ || sample_.rows.empty() || !options_->flag(kUnion)) return;
+    const std::size_t width = usual_width(body(), sample_.rows.front().cells.size());
+    if (precedent_) precedent_->columns = width;
+    if (width < declared_.size()) declared_.resize(width);
+  }
+
   std::vector<std::string> columns_by_position() {
+    allow_own_width();
     const std::size_t known = !declared_.empty() ? declared_.size()
                               : precedent_       ? precedent_->columns
                                                  : 0;

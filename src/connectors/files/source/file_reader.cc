@@ -29,17 +29,19 @@ class FileOrigin final : public Origin {
   std::uint64_t records_before_;
 };
 
-// Gives a column the type that the first file has for it, and notes the values that would change.
-Column retype(const Column& column, const Field& field, const Batch& batch,
+// Gives a column the type that the source has for it, and notes the values that would change.
+Column retype(const Column& column, const Field& field, bool is_stored, const Batch& batch,
               std::vector<Reject>& rejects) {
   std::vector<Fault> faults;
   const bool to_untyped = field.type.kind == Kind::untyped;
   Column converted = convert(column, to_untyped ? Type{.kind = Kind::string} : field.type, faults);
   converted.type = field.type;
+  const char* const hint =
+      is_stored ? "the first file gives each column its type; copy the others on their own"
+                : "the value is from the name of the file's folder; give the column another type";
   for (const Fault& fault : faults) {
     rejects.push_back({batch.places[fault.row], field.name,
-                       dray::quoted(text_of(column, fault.row)) + " " + fault.reason,
-                       "the first file gives each column its type; copy the others on their own"});
+                       dray::quoted(text_of(column, fault.row)) + " " + fault.reason, hint});
   }
   return converted;
 }
@@ -120,8 +122,9 @@ class FileReader final : public Reader {
     for (const auto& [field, position, constant] : wanted_) {
       Column column = position ? std::move(batch.columns[*position])
                                : repeat(constant, field->type, batch.rows());
-      columns.push_back(column.type == field->type ? std::move(column)
-                                                   : retype(column, *field, batch, rejects));
+      columns.push_back(column.type == field->type
+                            ? std::move(column)
+                            : retype(column, *field, position.has_value(), batch, rejects));
     }
     batch.columns = std::move(columns);
     if (!rejects.empty()) reject_rows(batch, rejects);

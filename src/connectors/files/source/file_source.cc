@@ -12,6 +12,7 @@
 #include "connectors/files/packing.h"
 #include "connectors/files/source/file_reader.h"
 #include "connectors/files/source/inputs.h"
+#include "connectors/files/source/partition_types.h"
 #include "connectors/files/source/prefetcher.h"
 #include "dray/digest.h"
 #include "dray/error.h"
@@ -44,7 +45,8 @@ class FileSource final : public Source {
       restore(*context.state);
       return;
     }
-    choose_files(address, context.filter);
+    UndeclaredFilter filter(context.filter, options);
+    choose_files(address, context.filter != nullptr ? &filter : nullptr);
     name_ =
         first_->file.is_stream() ? first_->input->name() : address.system->canonical(address.path);
     if (files_.size() > 1 && !is_local(name_)) prefetcher_.emplace(opener_, files_);
@@ -153,7 +155,7 @@ class FileSource final : public Source {
     Packer packer = pack(first_->file);
     packer.text(name_).text(first_->format->name).text(opener_.state.value_or(""));
     packer.number(settled_ ? 1 : 0).schema(shape_.is_union ? shape_.schema : Schema());
-    packer.number(shape_.stored);
+    packer.number(shape_.stored).schema(declared_partitions_);
     if (first_->file.is_stream()) packer.text(seen_head_of(*first_->input).view());
     return packer.packed();
   }
@@ -244,6 +246,7 @@ class FileSource final : public Source {
     // An empty file has columns too if the options name them, but says nothing of the others.
     const auto is_passed = [&](const SourceFile& file) {
       if (file.is_empty()) return true;
+      if (declared_partitions_.empty()) declare_partitions(declared_partitions(file, opener_));
       first_ = opener_.open(file);
       return !first_->has_columns() || first_->input->head(1).empty();
     };
@@ -261,6 +264,12 @@ class FileSource final : public Source {
     shape_ = opener_.options.flag(kUnionByName) && first_->has_columns()
                  ? Shape::union_of(*first_, files_for_columns(), opener_)
                  : Shape::of(*first_);
+    shape_.type_partitions(declared_partitions_);
+  }
+
+  void declare_partitions(Schema declared) {
+    opener_.options = without_partitions(opener_.options, declared);
+    declared_partitions_ = std::move(declared);
   }
 
   const std::vector<SourceFile>& files_for_columns() const {
@@ -275,9 +284,11 @@ class FileSource final : public Source {
     opener_.state = fields.text();
     settled_ = fields.number() != 0;
     shape_ = {.schema = fields.schema(), .stored = fields.number(), .is_union = true};
+    declare_partitions(fields.schema());
     first_ = opener_.open(
         file, file.is_stream() ? distant_pipe(name_, Buffer::copy_of(fields.text())) : nullptr);
     if (shape_.schema.empty()) shape_ = Shape::of(*first_);
+    shape_.type_partitions(declared_partitions_);
   }
 
   // Opening and decompressing are then the readers' work, which they do side by side.
@@ -320,6 +331,7 @@ class FileSource final : public Source {
   std::vector<SourceFile> all_files_;      // Of a union, with those of skipped folders.
   std::shared_ptr<const OpenFile> first_;  // The first that has columns, if any has.
   Shape shape_;
+  Schema declared_partitions_;  // Taken out of the option `columns`.
   std::size_t skipped_folders_ = 0;
   bool settled_ = false;
   std::shared_ptr<const RandomAccessFile> spool_;

@@ -174,7 +174,10 @@ Listing list_files(const Address& address, PartitionFilter* filter, bool require
     add_layout(walk, file);
   }
   if (listing.files.empty() && listing.skipped_folders == 0) {
-    refuse_as_missing(*address.system, address.path);
+    // A job without rows may leave only its mark, which then stands in as an empty file.
+    std::optional<SourceFile> mark = walk.is_glob() ? std::nullopt : walk.empty_success();
+    if (!mark) refuse_as_missing(*address.system, address.path);
+    listing.files.push_back(std::move(*mark));
   }
   return listing;
 }

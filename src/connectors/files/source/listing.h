@@ -36,7 +36,7 @@ struct Listing {
 };
 
 // All of them, but for those in the partitions that `filter`, if any, rules out. Throws if there is
-// neither a file nor such a partition, and with `require_success` for a file without that mark.
+// no file, no such partition and no `_SUCCESS`, and with `require_success` for a file without one.
 Listing list_files(const Address& address, PartitionFilter* filter, bool require_success);
 
 // Throws if a file is not as it was listed.

@@ -1,6 +1,7 @@
 #include "connectors/files/source/open_file.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "connectors/files/options.h"
@@ -41,6 +42,7 @@ Options with_layout(const Options& given, const SourceFile& file, const Format& 
   Options::Values values = given.values();
   values.insert(file.layout->dialect.begin(), file.layout->dialect.end());
   if (find_option(format.read_options, "header") != nullptr) values.emplace("header", "false");
+  if (find_option(format.read_options, "quote") != nullptr) values.emplace("quote", "\"");
   if (format.name == "csv") values.emplace("delimiter", ",");
   return Options(std::move(values));
 }
@@ -56,13 +58,13 @@ bool has_a_record(const Decoder& decoder, const Settings& settings) {
   return false;
 }
 
-// A mere three letters, as in ORCID, may begin text. Control bytes that no text has tell them
+// A magic that is a word may begin text, as in ORCID. Control bytes that no text has tell them
 // apart.
 bool begins_with_magic(const Input& input, const std::string& magic) {
   if (magic.empty() || input.head(magic.size()).view() != magic) return false;
-  const auto is_capital = [](char byte) { return byte >= 'A' && byte <= 'Z'; };
-  return !std::ranges::all_of(magic, is_capital) ||
-         input.head(4096).view().find_first_of({"\0\b", 2}) != std::string_view::npos;
+  const bool is_word =
+      std::ranges::all_of(magic, [](unsigned char byte) { return std::isalnum(byte) != 0; });
+  return !is_word || input.head(4096).view().find_first_of({"\0\b", 2}) != std::string_view::npos;
 }
 
 }  // namespace

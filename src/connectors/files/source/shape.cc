@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "connectors/files/side_by_side.h"
+#include "connectors/files/source/partition_types.h"
 #include "connectors/files/source/partitions.h"
 #include "dray/error.h"
 #include "dray/text.h"
@@ -136,12 +137,25 @@ Shape Shape::union_of(const OpenFile& first, const std::vector<SourceFile>& file
       for (const Partition& folder : partitions_of(name)) partitions.add({{folder.name}}, name);
     }
   }
+  for (const Field& field : declared_in(opener.options)) {
+    if (find_field(stored.schema, field.name)) continue;
+    throw Error(Code::bad_input, first.file.name,
+                "no file has a field for the column " + dray::quoted(field.name),
+                "leave it out of -r columns=, or set -r delimiter=");
+  }
   Shape shape{.schema = std::move(stored.schema),
               .partition_names = dray::names_of(partitions.schema),
               .first_file = first.file.name,
               .is_union = true};
   add_partition_columns(shape);
   return shape;
+}
+
+void Shape::type_partitions(const Schema& declared) {
+  for (const Field& field : declared) {
+    const std::optional<std::size_t> at = find_field(schema, field.name);
+    if (at && *at >= stored) schema[*at].type = field.type;
+  }
 }
 
 Schema Shape::stored_columns() const {

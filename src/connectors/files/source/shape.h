@@ -22,6 +22,7 @@ struct Shape {
   static Shape union_of(const OpenFile& first, const std::vector<SourceFile>& files,
                         const FileOpener& opener);
 
+  void type_partitions(const Schema& declared);
   Schema stored_columns() const;
   // Where the file has each of the stored columns. Throws if it does not fit this shape.
   std::vector<std::optional<std::size_t>> match(const OpenFile& file) const;

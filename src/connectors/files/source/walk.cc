@@ -36,6 +36,36 @@ void refuse_if_acid(const std::string& name, const FileInfo& info) {
               "export the table with Hive first, as with INSERT OVERWRITE DIRECTORY");
 }
 
+// Tables whose own records say which of their files are current.
+struct LoggedTable {
+  std::string_view log;
+  std::string_view kind;
+};
+constexpr std::array kLoggedTables{LoggedTable{"_delta_log", "a Delta"},
+                                   LoggedTable{".hoodie", "a Hudi"}};
+
+[[noreturn]] void refuse_table(const std::string& folder, std::string_view kind) {
+  throw Error(
+      Code::bad_input, folder,
+      "this is " + std::string(kind) + " table, whose files also hold deleted and outdated rows",
+      "export the table first, as with Spark");
+}
+
+void refuse_if_logged(const std::string& folder, const std::vector<FileInfo>& entries) {
+  const bool is_metadata = last_name_of(folder) == "metadata";
+  for (const FileInfo& entry : entries) {
+    for (const auto& [log, kind] : kLoggedTables) {
+      if (entry.name == log) refuse_table(folder, kind);
+    }
+    if (is_metadata && entry.name.ends_with(".metadata.json")) {
+      refuse_table(parent_of(folder), "an Iceberg");
+    }
+  }
+}
+
+// Hadoop's shell writes a file under such a name, and renames it when it is whole.
+bool is_being_copied(std::string_view name) { return name.ends_with("._COPYING_"); }
+
 void check_readable(const std::string& name, const FileInfo& info) {
   if (info.dangling) throw Error(Code::io, name, "this link leads nowhere", "mend or remove it");
   if (info.kind == FileInfo::Kind::stream) {
@@ -83,7 +113,7 @@ std::vector<Walk::Entry> Walk::entries_of(const Entry& folder) {
   for (const FileInfo& info : list(folder.file.path, folder.file.path)) {
     const std::string name = join(folder.file.name, info.name);
     refuse_if_acid(name, info);
-    if (is_hidden(info.name)) continue;
+    if (is_hidden(info.name) || is_being_copied(info.name)) continue;
     check_readable(name, info);
     const std::string path = join(folder.file.path, info.name);
     entries.push_back({{name, info.link ? system_.canonical(path) : path, info}, {}, trail});
@@ -106,7 +136,7 @@ std::vector<Walk::Entry> Walk::match(const Entry& folder) {
   if (any_depth) entries.push_back({folder.file, rest});
   const std::string name = above.empty() ? "." : above;
   for (const FileInfo& info : list(name, system_.canonical(name))) {
-    if (is_hidden(info.name) && !is_hidden(segment)) continue;
+    if ((is_hidden(info.name) && !is_hidden(segment)) || is_being_copied(info.name)) continue;
     if (!globs.matches(segment, info.name) || (any_depth && info.link)) continue;
     entries.push_back(matched(join(above, info.name), info, any_depth ? folder.pattern : rest));
   }
@@ -123,12 +153,38 @@ Walk::Entry Walk::matched(const std::string& name, const FileInfo& info,
 
 std::vector<FileInfo> Walk::list(const std::string& name, const std::string& path) {
   std::vector<FileInfo> entries = system_.list(name);
+  refuse_if_logged(path, entries);
+  check_table_above(path);
   const auto has = [&](std::string_view mark) {
     return std::ranges::binary_search(entries, mark, {}, &FileInfo::name);
   };
   const std::scoped_lock lock(mutex_);
   listed_[path] = {.success = has(kSuccess), .records = has(kRecordFolder)};
   return entries;
+}
+
+// A walk that begins in a partition does not list the table's own folder.
+void Walk::check_table_above(std::string folder) {
+  if (!is_partition(folder)) return;
+  while (is_partition(folder)) {
+    folder = parent_of(folder);
+    if (marks_of(folder)) return;
+  }
+  for (const auto& [log, kind] : kLoggedTables) {
+    if (system_.info(join(folder, log))) refuse_table(folder, kind);
+  }
+}
+
+std::optional<SourceFile> Walk::empty_success() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [folder, marks] : listed_) {
+    const std::string path = join(folder, kSuccess);
+    const std::optional<FileInfo> info = marks.success ? system_.info(path) : std::nullopt;
+    if (info && info->kind == FileInfo::Kind::file && info->size == 0) {
+      return SourceFile{path, path, *info};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Walk::Marks> Walk::marks_of(const std::string& folder) {

@@ -41,6 +41,8 @@ class Walk {
   std::shared_ptr<const Layout> layout_for(const std::string& folder);
   // This also looks in any outer folder that the walk has listed.
   bool has_success(const std::string& folder);
+  // The first `_SUCCESS` without bytes in the folders that the walk has listed.
+  std::optional<SourceFile> empty_success();
 
  private:
   struct Marks {
@@ -51,6 +53,7 @@ class Walk {
   std::vector<Entry> match(const Entry& folder);
   Entry matched(const std::string& name, const FileInfo& info, std::span<const std::string> rest);
   std::vector<FileInfo> list(const std::string& name, const std::string& path);
+  void check_table_above(std::string folder);
   std::optional<Marks> marks_of(const std::string& folder);
 
   FileSystem& system_;
