@@ -1,6 +1,7 @@
 #include "connectors/files/hdfs/access.h"
 
 #include "clients/hdfs/failures.h"
+#include "connectors/files/paths.h"
 
 namespace dray::files {
 
@@ -45,6 +46,11 @@ bool Access::try_owner(const std::string& path, const std::string& owner) const 
     if (!hdfs::is_denied(error)) throw;
     return false;
   }
+}
+
+Permission sharing_around(hdfs::Client& client, const std::string& path) {
+  const std::optional<hdfs::Status> folder = client.namenode.status(parent_of(path));
+  return folder && !folder->has_acl ? folder->permission : 0;
 }
 
 }  // namespace dray::files

@@ -29,4 +29,8 @@ class Access {
   Permission usual_;
 };
 
+// The permissions of the folder that holds `path`, for shared_bits(). What is made in it has its
+// group. None if it has an ACL: its default entries then say who shares.
+Permission sharing_around(hdfs::Client& client, const std::string& path);
+
 }  // namespace dray::files

@@ -9,6 +9,7 @@
 #include "connectors/files/hdfs/access.h"
 #include "connectors/files/hdfs/files.h"
 #include "connectors/files/paths.h"
+#include "connectors/files/rights.h"
 #include "dray/values.h"
 
 namespace dray::files {
@@ -33,7 +34,7 @@ std::string path_of(const std::string& url) {
   return path.empty() ? "/" : path;
 }
 
-class HdfsFileSystem final : public FileSystem {
+class HdfsFileSystem final : public FileSystem, public Rights {
  public:
   HdfsFileSystem(hdfs::Client& client, hdfs::Layout layout)
       : client_(client), namenode_(client.namenode), layout_(layout) {}
@@ -211,6 +212,37 @@ class HdfsFileSystem final : public FileSystem {
 
   bool is_locked(const std::string& url) override {
     return LeaseLock::is_locked(client_, path_of(url));
+  }
+
+  bool may_change(const std::string& url) override { return namenode_.grants_all(path_of(url)); }
+
+  bool is_sticky(const std::string& url) override {
+    const std::optional<hdfs::Status> status = namenode_.status(path_of(url));
+    return status && (status->permission & 01000) != 0;
+  }
+
+  bool owns(const std::string& url) override {
+    const std::string path = path_of(url);
+    const std::optional<hdfs::Status> status = namenode_.status(path);
+    if (!status || status->owner == hadoop::user_name()) return true;
+    try {
+      // No call tells who is a superuser, but only one may do this, which changes nothing.
+      namenode_.set_permission(path, status->permission);
+      return true;
+    } catch (const RemoteError& error) {
+      if (!hdfs::is_denied(error)) throw;
+      return false;
+    }
+  }
+
+  void share(const std::string& url) override {
+    const std::string path = path_of(url);
+    const Permission outer = sharing_around(client_, path);
+    if (shared_bits(outer, true) == 0) return;
+    const std::optional<hdfs::Status> status = namenode_.status(path);
+    if (!status) return;
+    const Permission wanted = status->permission | shared_bits(outer, status->is_folder);
+    if (wanted != status->permission) set_permission(url, wanted);
   }
 
  private:

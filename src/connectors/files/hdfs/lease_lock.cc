@@ -6,6 +6,8 @@
 
 #include "clients/hdfs/failures.h"
 #include "clients/hdfs/reader.h"
+#include "connectors/files/hdfs/access.h"
+#include "connectors/files/rights.h"
 #include "dray/settings.h"
 
 namespace dray::files {
@@ -29,7 +31,9 @@ std::chrono::nanoseconds time_since_boot() {
 
 hdfs::OpenFile create(hdfs::Client& client, const std::string& path, const std::string& holder,
                       bool replaces) {
-  const auto masked = static_cast<std::uint16_t>(0666 & ~client.config.umask);
+  // Only one who may write the file can take it over.
+  const Permission shared = shared_bits(sharing_around(client, path), false);
+  const auto masked = static_cast<Permission>((0666 & ~client.config.umask) | shared);
   return client.namenode.create(path, holder, client.layout({}), {masked, 0666}, replaces);
 }
 

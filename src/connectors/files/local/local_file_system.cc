@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 #include "connectors/files/local/descriptor.h"
 #include "connectors/files/local/disk_file.h"
 #include "connectors/files/local/pipes.h"
+#include "connectors/files/paths.h"
+#include "connectors/files/rights.h"
 #include "dray/error.h"
 #include "dray/file_system.h"
 
@@ -62,6 +65,21 @@ void set_access(const Descriptor& file, const CreateOptions& options) {
   change_mode(file, options.permission ? *options.permission : copied);
 }
 
+// See Rights::share(). Where the folder has an ACL, its default entries say who shares.
+void share_with_folder(const Descriptor& file) {
+  const std::string folder = parent_of(std::filesystem::absolute(file.path()).string());
+  struct stat outer{};
+  struct stat own{};
+  if (::stat(folder.c_str(), &outer) != 0 || ::fstat(file.number(), &own) != 0) {
+    throw system_error(file.path(), "examine");
+  }
+  mode_t bits = shared_bits(outer.st_mode & kPermissionBits, S_ISDIR(own.st_mode));
+  if (bits == 0 || ::getxattr(folder.c_str(), "system.posix_acl_access", nullptr, 0) > 0) return;
+  const bool same_group = ::fchown(file.number(), static_cast<uid_t>(-1), outer.st_gid) == 0;
+  if (!same_group && (bits & S_IRWXO) == 0) bits = 0;
+  change_mode(file, (own.st_mode & kPermissionBits) | bits);
+}
+
 Descriptor open_folder(const std::string& path) {
   return {::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), path, "open the folder"};
 }
@@ -102,7 +120,7 @@ bool try_flock(const Descriptor& file, int kind) {
   return false;
 }
 
-class LocalFileSystem final : public FileSystem {
+class LocalFileSystem final : public FileSystem, public Rights {
  public:
   std::string canonical(const std::string& path) override {
     namespace fs = std::filesystem;
@@ -247,7 +265,10 @@ class LocalFileSystem final : public FileSystem {
       struct stat held{};
       if (::fstat(file.number(), &held) != 0) throw system_error(path, "examine");
       const std::optional<FileInfo> named = info(path);
-      if (named && named->id == held.st_ino) return std::make_unique<FlockedFile>(std::move(file));
+      if (!named || named->id != held.st_ino) continue;
+      // Only one who may write the file can take it over.
+      if (held.st_size == 0 && held.st_nlink == 1) share_with_folder(file);
+      return std::make_unique<FlockedFile>(std::move(file));
     }
   }
 
@@ -255,6 +276,28 @@ class LocalFileSystem final : public FileSystem {
     const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (number < 0 && is_missing(errno)) return false;
     return !try_flock({number, path, "open"}, LOCK_SH);
+  }
+
+  bool may_change(const std::string& folder) override {
+    if (::faccessat(AT_FDCWD, folder.c_str(), R_OK | W_OK | X_OK, AT_EACCESS) == 0) return true;
+    if (errno != EACCES) throw system_error(folder, "change the folder");
+    return false;
+  }
+
+  bool is_sticky(const std::string& folder) override {
+    struct stat status{};
+    if (::stat(folder.c_str(), &status) != 0) throw system_error(folder, "examine");
+    return (status.st_mode & S_ISVTX) != 0;
+  }
+
+  bool owns(const std::string& path) override {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0) throw system_error(path, "examine");
+    return ::geteuid() == 0 || ::geteuid() == status.st_uid;
+  }
+
+  void share(const std::string& path) override {
+    share_with_folder({::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC), path, "open"});
   }
 
  private:

@@ -59,7 +59,7 @@ void Journal::acquire(std::chrono::milliseconds timeout) {
   const Clock::time_point deadline = Clock::now() + timeout;
   for (bool is_first_try = true;; is_first_try = false) {
     // Each time, since a run that fails removes the folders that it made.
-    made_.make(parent_of(target_.journal));
+    made_.make(parent_of(target_.journal), target_.new_folder());
     file_ = target_.system.try_lock(target_.journal);
     if (file_) return;
     if (!is_first_try && Clock::now() >= deadline) {

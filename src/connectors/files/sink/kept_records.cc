@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "connectors/files/sink/clearance.h"
 #include "dray/digest.h"
 #include "dray/error.h"
 
@@ -10,6 +11,7 @@ namespace dray::files {
 namespace {
 
 constexpr std::string_view kExtension = ".json";
+constexpr const char* kDraft = "draft";
 
 std::string file_of(const std::string& folder, const std::string& instance) {
   return join(folder, instance).append(kExtension);
@@ -74,6 +76,13 @@ void KeptRecords::keep(const RunEntry& entry) const {
   }
 }
 
+void KeptRecords::check_rights(bool of_others) const {
+  const std::string& folder = folders_.front();
+  if (folders_.size() > 1 || !target_.system.info(folder)) return;
+  const Clearance clearance(target_);
+  of_others ? clearance.to_empty({folder}) : clearance.to_remove(folder, {kDraft});
+}
+
 void KeptRecords::forget(const std::string& instance) const {
   for (const std::string& folder : folders_) {
     if (!is_reachable(target_.system, folder)) continue;
@@ -98,12 +107,14 @@ void KeptRecords::write(const std::string& folder, const RunEntry& entry) const 
   MadeFolders made(system);
   if (!target_.is_folder) {
     made.make(folder);
-  } else if (system.make_folder(folder, target_.new_folder())) {
+    if (made.count() > 0 && folder == folders_.back()) rights_on(system).share(folder);
+  } else if (system.make_folder(folder, {.like = parent_of(folder)})) {
     system.sync_folder(parent_of(folder));
   }
-  const std::string draft = join(folder, "draft");
+  const std::string draft = join(folder, kDraft);
   system.remove(draft);
   target_.write_file(draft, line_of(entry, true));
+  rights_on(system).share(draft);  // Every later run reads it.
   system.rename(draft, file_of(folder, entry.run.instance));
   system.sync_folder(folder);
 }

@@ -17,6 +17,8 @@ class KeptRecords {
 
   std::vector<RunEntry> read() const;
   void keep(const RunEntry& entry) const;
+  // Throws unless this user may keep a record, and with `of_others` replace any file there.
+  void check_rights(bool of_others) const;
   void forget(const std::string& instance) const;
 
   // The rows of these runs are gone, and only a run_id still matters. Records such runs as replaced

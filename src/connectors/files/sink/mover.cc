@@ -67,7 +67,7 @@ void Mover::move_in() const {
   const std::string success = join(staged_, kSuccess);
   if (system_.info(success)) {  // It goes last.
     MadeFolders made(system_);
-    made.make(target_.path);
+    made.make(target_.path, target_.new_folder());
     move_layout();
     std::vector<std::string> entered = {""};  // The folders of one depth that both sides have.
     for (std::size_t depth = 1; !entered.empty(); ++depth) {
@@ -92,7 +92,7 @@ void Mover::move_layout() const {
   const std::string layout = Layout::path_in(staged_);
   if (!system_.info(layout)) return;
   const std::string records = join(target_.path, kRecordFolder);
-  system_.make_folder(records, target_.new_folder());
+  system_.make_folder(records, {.like = target_.path});
   system_.rename(layout, Layout::path_in(target_.path));
   system_.sync_folder(records);
 }

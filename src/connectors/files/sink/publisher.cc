@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "connectors/files/rights.h"
 #include "connectors/files/sink/mover.h"
 #include "dray/error.h"
 
@@ -89,6 +90,7 @@ void Publisher::begin(const RunRecord& run, std::size_t partition_depth) {
   // What is staged for a private folder is private too.
   const bool has_model = target_.is_folder && system_.info(target_.path);
   system_.make_folder(target_.staging(), {.like = has_model ? target_.path : ""});
+  if (!target_.is_folder) rights_on(system_).share(target_.staging());
 }
 
 void Publisher::prepare(const std::string& staged, std::uint64_t rows, bool displaces) {

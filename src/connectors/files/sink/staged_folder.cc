@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "connectors/files/rights.h"
 #include "connectors/files/side_by_side.h"
 #include "connectors/files/sink/file_set.h"
 #include "dray/error.h"
@@ -37,6 +38,7 @@ StagedFolder::StagedFolder(const Target& target, std::string path, std::string m
 
 void StagedFolder::make() const {
   system_.make_folder(path_, target_.is_folder ? target_.new_folder(model_) : CreateOptions());
+  if (!target_.is_folder) rights_on(system_).share(path_);
 }
 
 std::unique_ptr<OutputFile> StagedFolder::create(const std::string& name,

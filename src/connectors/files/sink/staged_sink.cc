@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "connectors/files/sink/clearance.h"
 #include "connectors/files/sink/file_writer.h"
 #include "connectors/files/sink/model_part.h"
 #include "connectors/files/sink/publisher.h"
@@ -74,6 +75,7 @@ class StagedSink final : public Sink {
   }
 
   void begin(const RunRecord& run) override {
+    if (target_.is_folder && system_.info(target_.path)) Clearance(target_).to_change(target_.path);
     publisher().begin(run, encoding_.partitioning().names().size());
     staging_ = target_.staging();
     model_ = system_.info(target_.path) ? target_.path : "";
@@ -97,7 +99,8 @@ class StagedSink final : public Sink {
 
   void prepare(const std::vector<Receipt>& receipts) override {
     if (receipts.empty()) return prepare({open({.id = "empty"})->finish()});
-    const bool adds = check_target() && joins();
+    const bool exists = check_target();
+    const bool adds = exists && joins();
     const std::string staged = Staged::unpack(receipts.front().staged).folder;
     std::uint64_t rows = 0;
     for (const Receipt& receipt : receipts) rows += receipt.rows_written;
@@ -105,8 +108,16 @@ class StagedSink final : public Sink {
     const std::set<std::string> names = folder.collect(receipts, encoding_.has_parts());
     if (adds) check_names_are_free(names);
     if (adds && misfit_) check_replaces_all(folder.partitions(), *misfit_);
-    stage_layout(join(staging_, staged), adds);
-    publisher().prepare(staged, rows, /*displaces=*/!adds || !has_rows());
+    const bool has_layout = stage_layout(join(staging_, staged), adds);
+    const bool displaces = !adds || !has_rows();
+    if (adds) {
+      check_rights_to_add(folder.partitions(), displaces || has_layout);
+    } else if (!target_.is_folder) {
+      KeptRecords(target_).check_rights(/*of_others=*/true);
+    } else if (exists) {
+      Clearance(target_).to_empty({target_.path});
+    }
+    publisher().prepare(staged, rows, displaces);
   }
 
   void publish() override { publisher().publish(); }
@@ -224,6 +235,13 @@ class StagedSink final : public Sink {
     }
   }
 
+  void check_rights_to_add(const std::set<std::string>& partitions, bool changes_records) const {
+    const Clearance clearance(target_);
+    clearance.to_remove(target_.path, {std::string(kSuccess)});
+    clearance.to_write(partitions, replaces_partitions());
+    KeptRecords(target_).check_rights(changes_records || replaces_partitions());
+  }
+
   WriterTask task_for(const Attempt& attempt) const {
     WriterTask task{.folder = fmt::format("{}-{}", attempt.task, attempt.id),
                     .file_name = target_.is_folder ? "" : staged_file_name(target_),
@@ -256,13 +274,16 @@ class StagedSink final : public Sink {
     });
   }
 
-  void stage_layout(const std::string& folder, bool adds) const {
+  // Returns whether there is one.
+  bool stage_layout(const std::string& folder, bool adds) const {
     const bool outdates = adds && system_.info(Layout::path_in(target_.path));
-    if (model_part_ || !target_.is_folder || (layout_.format.empty() && !outdates)) return;
+    if (model_part_ || !target_.is_folder || (layout_.format.empty() && !outdates)) return false;
     const std::string records = join(folder, kRecordFolder);
-    system_.make_folder(records, target_.new_folder());
+    system_.make_folder(records, {.like = folder});
     target_.write_file(Layout::path_in(folder), layout_.text());
+    rights_on(system_).share(Layout::path_in(folder));
     system_.sync_folder(records);
+    return true;
   }
 
   Target target_;

@@ -90,15 +90,15 @@ MadeFolders::~MadeFolders() {
   }
 }
 
-void MadeFolders::make(const std::string& folder) {
+void MadeFolders::make(const std::string& folder, const CreateOptions& options) {
   if (is_root(folder)) return;
   const std::string parent = parent_of(folder);
-  make(parent);
+  make(parent, options);
   const std::optional<FileInfo> found = system_.info(folder);
   if (found && found->kind != FileInfo::Kind::folder) {
     throw Error(Code::io, folder, "this is not a folder, so nothing can be written in it");
   }
-  const bool made = !found && system_.make_folder(folder, {});
+  const bool made = !found && system_.make_folder(folder, options);
   {
     const std::scoped_lock lock(owners_mutex);
     if (made || owners.contains(folder)) own(folder);

@@ -43,7 +43,7 @@ class MadeFolders {
   ~MadeFolders();
 
   // Makes `folder` and those above it, durably.
-  void make(const std::string& folder);
+  void make(const std::string& folder, const CreateOptions& options = {});
   // Takes over `folder` and those above it, `count` in all, from a dead run.
   void adopt(std::string folder, std::size_t count);
   std::size_t count() const { return owned_.size(); }
