@@ -20,7 +20,7 @@ NEW = ["3,a", "4,b", "5,a"]
 ROUTED = ["3,a", "5,a", "4,b"]
 INPUT = "id,kind\n" + "".join(f"{row}\n" for row in NEW)
 OLD_FILE = {"w/out.csv": "1,old\n2,old\n"}
-OLD_FOLDER = {"w/out/a.txt": "1,old\n", "w/out/b.txt": "2,old\n", "w/out/_SUCCESS": ""}
+OLD_FOLDER = {"w/out/a.csv": "1,old\n", "w/out/b.csv": "2,old\n", "w/out/_SUCCESS": ""}
 TO_FILE = ["copy", "in.csv", "w/out.csv", "-w", "header=false"]
 TO_FOLDER = ["copy", "in.csv", "w/out"]
 ROUTE = ["-w", "route=kind"]

@@ -311,7 +311,7 @@ def test_an_input_that_changes_fails_the_job(dray, hdfs, change, moment):
 
 
 OLD, NEW = ["1,old", "2,old"], ["3,a", "4,b"]
-OLD_FOLDER = {"out/a.txt": "1,old\n", "out/b.txt": "2,old\n", "out/_SUCCESS": ""}
+OLD_FOLDER = {"out/a.csv": "1,old\n", "out/b.csv": "2,old\n", "out/_SUCCESS": ""}
 
 
 @dataclass

@@ -60,7 +60,7 @@ class FilesReadBack final : public ReadBack {
 
   SinkNeeds needs(const std::string& source_format) override {
     model_ = ModelPart::find(place_, target().options, settings());
-    if (model_) model_->lead(encoding_);
+    if (model_) model_->lead(encoding_, source_format);
     const SinkNeeds written = encoding_.needs(source_format);
     // A new folder's partitions are named after typed values.
     const bool names_by_type = encoding_.is_partitioned() && mode() != Mode::append;
@@ -72,9 +72,13 @@ class FilesReadBack final : public ReadBack {
     if (model_ && (!has_types() || encoding_.format().fixed_names)) {
       model_->lend_partitions(encoding_, whole.schema);
     }
+    encoding_.partitioning().pin(
+        model_ ? model_->unstored_partitions(encoding_, whole.schema) : place_.partitions,
+        whole.schema);
     const SinkInput input = encoding_.partitioning().split(whole);
     // Added text has its columns in the order of the folder's.
-    const bool follows = model_ && !has_types() && (mode() == Mode::append || replaces_partitions);
+    const bool joins = mode() == Mode::append || replaces_partitions || !place_.partitions.empty();
+    const bool follows = model_ && !has_types() && joins;
     SinkPlan written = follows ? model_->plan(encoding_, input) : encoding_.plan(input);
     const Format& format = encoding_.format();
     ReadBackPlan plan{.columns = std::move(written.columns),

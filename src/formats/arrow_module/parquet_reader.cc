@@ -14,6 +14,7 @@
 #include "formats/arrow_module/loose_maps.h"
 #include "formats/arrow_module/module.h"
 #include "formats/arrow_module/parquet_origin.h"
+#include "formats/columnar/formats.h"
 #include "formats/columnar/guessing_decoder.h"
 
 namespace dray::columnar {
@@ -229,6 +230,7 @@ class ParquetDecoder final : public GuessingDecoder {
       leaf.form = origin.is_spark() ? Layout::Form::spark_int96 : Layout::Form::int96;
       leaf.clock = origin.clock_of_int96();
       guess_timestamp(leaf, path, origin.is_spark());
+      tell(kTimestamps, "int96");
     } else if (leaf.type.kind == Kind::date) {
       leaf.clock = origin.clock_of_dates();
     } else if (leaf.type.instant) {

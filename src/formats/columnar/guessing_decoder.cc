@@ -28,7 +28,7 @@ GuessingDecoder::GuessingDecoder(const DecodeContext& context)
 void GuessingDecoder::choose_columns() {
   picked_ = pick_columns();
   if (doubts_.empty() || !state_.empty()) return;
-  state_ = kNoFindings;
+  state_ = std::string(kNoFindings) + told_;
   // A source whose first file is sure of its types does not start again.
   if (!leads_) settle_schema();
 }
@@ -74,6 +74,10 @@ void GuessingDecoder::guess_timestamp(Layout& leaf, const std::string& path, boo
   leaf.type = doubt.seconds;
   leaf.type.scale = (doubt.found & Doubt::kFine) != 0 ? 9 : 6;
   if (leaf.type.scale == 9 && (doubt.found & Doubt::kFar) != 0) leaf.type = {.kind = Kind::string};
+}
+
+void GuessingDecoder::tell(const Option& option, std::string_view value) {
+  told_ = fmt::format("\n-w {}={}\n", option.name, value);
 }
 
 void GuessingDecoder::guess_text(Layout& leaf, const std::string& path) {

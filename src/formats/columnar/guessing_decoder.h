@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/columnar/picked.h"
@@ -29,6 +30,9 @@ class GuessingDecoder : public Decoder {
   void guess_timestamp(Layout& leaf, const std::string& path, bool instant);
   void guess_text(Layout& leaf, const std::string& path);
 
+  // Likewise. Has the state of a file with doubts tell how it was written, for parts that join it.
+  void tell(const Option& option, std::string_view value);
+
   const Picked& picked() const { return picked_; }
 
  private:
@@ -38,6 +42,7 @@ class GuessingDecoder : public Decoder {
   Picked picked_;
   std::vector<std::shared_ptr<Doubt>> doubts_;
   std::string state_;
+  std::string told_;
   bool leads_;
   bool settled_ = false;
 };

@@ -43,6 +43,12 @@ class SequenceDecoder final : public Decoder {
 
   const Schema& schema() const override { return layout_.schema; }
 
+  // For parts that are to join this one.
+  std::string state() const override {
+    const auto& [key, value] = file_.header().classes;
+    return fmt::format("\n-w {}={}\n-w {}={}\n", kKeyClass.name, key, kValueClass.name, value);
+  }
+
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;
     for (std::size_t side = 0; side < layout_.writables.size(); ++side) {

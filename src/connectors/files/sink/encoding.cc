@@ -112,7 +112,7 @@ SinkPlan Encoding::plan(std::vector<SinkPlan::Mapping> columns) {
   checker_ = make_encoder();
   partitioning_.complete(plan);
   for (std::size_t key = 0; key < key_columns() && !schema_.empty(); ++key) {
-    plan.sort_key.push_back(schema_.size() + key);
+    plan.sort_key.push_back(schema_.size() + partitioning_.pinned_columns() + key);
   }
   const Codec* codec = codec_for(file_name_);
   plan.method = format_->name + (codec != nullptr ? " in " + codec->name : "");
@@ -124,7 +124,7 @@ SinkPlan Encoding::plan(std::vector<SinkPlan::Mapping> columns) {
 
 void Encoding::check(const Batch& batch, std::vector<Fault>& faults) const {
   if (!checker_) return;
-  if (key_columns() == 0) return checker_->check(batch, faults);
+  if (stores_all()) return checker_->check(batch, faults);
   const auto stored = std::span(batch.columns).first(schema_.size());
   checker_->check({.columns = {stored.begin(), stored.end()}, .places = batch.places}, faults);
   if (is_routed()) return check_routes(batch.columns.back(), faults);

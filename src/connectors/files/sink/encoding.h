@@ -25,6 +25,9 @@ class Encoding {
   // Before needs(): takes these, unless they are null, where the options name none.
   void follow(const Format* format, const Codec* codec, const Options::Values& dialect = {});
 
+  // Before plan(): writes as the folder's parts were written.
+  void adopt(const std::string& option, const std::string& value) { options_.set(option, value); }
+
   // As for Sink, in this order. A plan is made for what Partitioning::split() has left.
   SinkNeeds needs(const std::string& source_format);
   SinkPlan plan(const SinkInput& input);
@@ -44,8 +47,9 @@ class Encoding {
   bool is_partitioned() const { return !partitioning_.names().empty(); }
   bool is_routed() const;
   bool has_parts() const { return file_name_.empty() && !is_routed(); }
-  // How many columns follow the stored ones in a writer's batches, to choose each row's file.
+  // How many columns end a writer's batches, to choose each row's file.
   std::size_t key_columns() const { return is_routed() ? 1 : partitioning_.names().size(); }
+  bool stores_all() const { return key_columns() + partitioning_.pinned_columns() == 0; }
   std::uint64_t file_size() const { return file_size_; }  // 0 for any.
   std::vector<std::string> route_files() const;
   // See Encoder::piece_bytes().

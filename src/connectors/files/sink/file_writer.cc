@@ -115,7 +115,7 @@ class FileWriter final : public Writer {
   }
 
   Batch without_keys(Batch batch) const {
-    batch.columns.resize(batch.columns.size() - encoding_.key_columns());
+    batch.columns.resize(encoding_.schema().size());
     batch.origin.reset();
     return batch;
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <utility>
@@ -14,54 +15,159 @@
 #include "dray/text.h"
 
 namespace dray::files {
+namespace {
+
+bool is_table(const Format& format) {
+  return find_option(format.write_options, "delimiter") != nullptr;
+}
+
+// Hive calls its files 000000_0 and so on, and its text has no quotes whatever the delimiter.
+const Format* likely_format_of(const Input& input, const std::string& path) {
+  for (const Format& format : registry().formats) {
+    if (format.resembles && format.resembles(input, {})) return &format;
+  }
+  const std::string name(last_name_of(path));
+  const bool is_hives = ::fnmatch("[0-9][0-9][0-9][0-9][0-9][0-9]_[0-9]*", name.c_str(), 0) == 0;
+  return is_hives ? &registry().format("hive") : nullptr;
+}
+
+// A decoder's state tells with which options its file was written, in lines of "-w NAME=VALUE".
+Options::Values options_told_by(const Decoder& decoder) {
+  constexpr std::string_view kMark = "\n-w ";
+  const std::string state = decoder.state();
+  Options::Values told;
+  for (auto at = state.find(kMark); at != std::string::npos; at = state.find(kMark, at)) {
+    at += kMark.size();
+    const std::string line = state.substr(at, state.find('\n', at) - at);
+    const std::size_t equals = line.find('=');
+    told.emplace(line.substr(0, equals), line.substr(equals + 1));
+  }
+  return told;
+}
+
+// None where the folder is missing, or closed to this user.
+std::vector<FileInfo> entries_of(FileSystem& system, const std::string& folder) {
+  try {
+    std::vector<FileInfo> entries = system.list(folder);
+    std::ranges::sort(entries, {}, &FileInfo::name);
+    return entries;
+  } catch (const Error& error) {
+    if (error.code() != Code::io || error.transient()) throw;
+    return {};
+  }
+}
+
+}  // namespace
+
 ModelPart::ModelPart(const Target& target, FileOpener opener, SourceFile file, const Format* format)
     : target_(&target), opener_(std::move(opener)), file_(std::move(file)), format_(format) {}
 
 std::optional<ModelPart> ModelPart::find(const Target& target, const Options& options,
                                          const Settings& settings) {
-  std::optional<ModelPart> model;
-  const std::optional<FileInfo> folder = target.system.info(target.path);
-  if (!folder || folder->kind != FileInfo::Kind::folder) return model;
-  visit_files({&target.system, target.name}, [&](const SourceFile& file) {
-    if (file.is_empty()) return true;
-    const std::shared_ptr<const Input> input = open_input(target.system, file, {}, settings);
-    if (input->head(1).empty()) return true;
-    const Format* format = evident_format(*input, naming_of(file.name));
-    SourceFile part = file;
-    if (part.layout && format != nullptr && (!part.layout->routed || !format->magic.empty()) &&
-        format->name != part.layout->format) {
-      part.layout.reset();
+  const FileOpener opener{&target.system, options, settings};
+  const Mode mode = mode_of(options, Mode::create);
+  const bool stays = mode == Mode::append || options.has(kPartitionBy);
+  std::optional<ModelPart> own = first_in(target.name, target, opener);
+  if (own) own->stays_ = stays;
+  if (target.partitions.empty() || (own && stays && !own->is_empty_)) return own;
+  std::string table = target.path;
+  for (std::size_t depth = 0; depth < target.partitions.size(); ++depth) table = parent_of(table);
+  if (std::optional<ModelPart> other = beside(table, 0, target, opener)) return other;
+  if (own && !stays && !target.system.info(Layout::path_in(table))) own->binds_ = false;
+  return own;
+}
+
+// Looks in the table's other partitions only, as its folder may hold anything else.
+std::optional<ModelPart> ModelPart::beside(const std::string& folder, std::size_t depth,
+                                           const Target& target, const FileOpener& opener) {
+  if (depth == target.partitions.size()) {
+    std::optional<ModelPart> model;
+    if (folder != target.path) model = first_in(folder, target, opener);
+    return model && !model->is_empty_ ? model : std::nullopt;
+  }
+  for (const FileInfo& entry : entries_of(target.system, folder)) {
+    const std::size_t equals = entry.name.find('=');
+    if (entry.kind != FileInfo::Kind::folder || equals == std::string::npos ||
+        !same_name(percent_decoded(entry.name.substr(0, equals)), target.partitions[depth].name)) {
+      continue;
     }
-    if (part.layout) format = &registry().format(part.layout->format);
-    model = ModelPart(target, {&target.system, options, settings}, std::move(part), format);
-    return false;
+    if (auto model = beside(join(folder, entry.name), depth + 1, target, opener)) return model;
+  }
+  return std::nullopt;
+}
+
+// An empty file serves where there is no other, unless the options ask for something else.
+std::optional<ModelPart> ModelPart::first_in(const std::string& folder, const Target& target,
+                                             const FileOpener& opener) {
+  std::optional<ModelPart> model;
+  const std::optional<FileInfo> found = target.system.info(folder);
+  if (!found || found->kind != FileInfo::Kind::folder) return model;
+  const Options& given = opener.options;
+  visit_files({&target.system, folder}, [&](SourceFile file) {
+    if (file.is_empty() && model) return true;
+    const std::shared_ptr<const Input> input =
+        file.is_empty() ? nullptr : open_input(target.system, file, {}, opener.settings);
+    const bool is_empty = !input || input->head(1).empty();
+    const Naming naming = naming_of(file.name);
+    const Format* format = is_empty ? naming.format : evident_format(*input, naming);
+    if (file.layout && format != nullptr && (!file.layout->routed || !format->magic.empty()) &&
+        format->name != file.layout->format) {
+      file.layout.reset();
+    }
+    if (file.layout) format = &registry().format(file.layout->format);
+    ModelPart part(target, opener, file, format);
+    part.partition_names_ = names_of(partitions_of(file.name.substr(folder.size())));
+    part.is_empty_ = is_empty;
+    part.binds_ = !is_empty || (file.layout && !file.layout->columns.empty());
+    if (!is_empty && format == nullptr) part.likely_ = likely_format_of(*input, file.name);
+    const bool is_wanted = format != nullptr &&
+                           (!given.has(kWriteFormat) || given.text(kWriteFormat) == format->name) &&
+                           given.has(kPartitionBy) != part.partition_names_.empty();
+    if (!is_empty || (!model && is_wanted)) model = std::move(part);
+    return is_empty;
   });
   return model;
 }
 
-void ModelPart::lead(Encoding& encoding) const {
+void ModelPart::lead(Encoding& encoding, const std::string& source_format) const {
   const bool is_routed_text = encoding.is_routed() && !has_types();
   if (is_routed_text && !file_.layout) return;  // Its name need not tell which kind of text it is.
   const Options& given = opener_.options;
   const bool takes_dialect =
       file_.layout && (!given.has(kWriteFormat) || given.text(kWriteFormat) == format_->name);
-  encoding.follow(format_, is_routed_text ? nullptr : codec(),
+  // Whole lines are already as the folder has them.
+  const bool guesses = format_ == nullptr && source_format != "lines";
+  encoding.follow(guesses ? likely_ : format_, is_routed_text ? nullptr : codec(),
                   takes_dialect ? file_.layout->dialect : Options::Values());
 }
 
-std::vector<std::string> ModelPart::partition_names() const {
-  return names_of(partitions_of(file_.name.substr(target_->name.size())));
+std::vector<Partition> ModelPart::unstored_partitions(const Encoding& encoding,
+                                                      const Schema& input) const {
+  std::vector<Partition> partitions = target_->partitions;
+  if (partitions.empty() || !binds_ || !has_format_of(encoding)) return partitions;
+  Schema held;
+  if (file_.layout) {
+    for (const std::string& name : file_.layout->columns) held.push_back({name, {}});
+  }
+  if (held.empty()) {
+    held = read_columns(encoding, true);
+    const bool holds_all = held.size() + encoding.key_columns() == input.size();
+    if (is_table(encoding.format()) && holds_all) return {};
+  }
+  std::erase_if(partitions,
+                [&](const Partition& named) { return find_field(held, named.name).has_value(); });
+  return partitions;
 }
 
 void ModelPart::lend_partitions(Encoding& encoding, const Schema& input) const {
   if (encoding.key_columns() > 0) return;
-  std::vector<std::string> held = partition_names();
+  std::vector<std::string> held = partition_names_;
   std::erase_if(held, [&](const std::string& name) { return !find_field(input, name); });
   encoding.partitioning() = Partitioning(std::move(held));
 }
 
 void ModelPart::check_partitions(Partitioning& partitioning) const {
-  const std::vector<std::string> held = partition_names();
+  const std::vector<std::string>& held = partition_names_;
   if (partitioning.follow(held)) return;
   if (held.empty()) refuse("lies in no partition folder", "drop -w partition_by");
   refuse(fmt::format("lies in partition folders by {}, and the new rows would not",
@@ -71,25 +177,64 @@ void ModelPart::check_partitions(Partitioning& partitioning) const {
 
 SinkPlan ModelPart::plan(Encoding& encoding, const SinkInput& input) const {
   const bool is_unknown_text = encoding.is_routed() && !has_types() && !file_.layout;
-  if (input.schema.empty() || is_unknown_text) return encoding.plan(input);
+  if (input.schema.empty() || is_unknown_text || !binds_) return encoding.plan(input);
   check_storage(encoding);
-  if (has_types()) {
-    const Schema held = read_columns(encoding, false);
-    if (held.empty()) return encoding.plan(input);
-    if (!format_->fixed_names) return encoding.plan(match(held, input));
-    // Such a file's schema may have a column that it does not store.
-    if (held.size() != input.schema.size()) return encoding.plan(input);
-    return encoding.plan(match(held, {.schema = input.schema, .positional = true}));
-  }
+  if (has_types()) return plan_typed(encoding, input);
   if (file_.layout) return plan_recorded(encoding, input, *file_.layout);
   // Other text has one column, or names its fields in each record.
-  const bool is_table = find_option(encoding.format().write_options, "delimiter") != nullptr;
-  return is_table ? plan_text(encoding, input) : encoding.plan(input);
+  if (!is_table(encoding.format())) return encoding.plan(input);
+  if (format_ == nullptr && likely_ == nullptr && !opener_.options.has(kWriteFormat)) {
+    refuse("is text whose name and contents do not tell its format",
+           "say which it is with -w format=csv, tsv or hive");
+  }
+  return plan_text(encoding, input);
+}
+
+SinkPlan ModelPart::plan_typed(Encoding& encoding, const SinkInput& input) const {
+  const std::shared_ptr<OpenFile> opened = open(encoding, false);
+  if (!opened->has_columns()) return encoding.plan(input);
+  lend_options(encoding, *opened->decoder);
+  Schema held = opened->decoder->schema();
+  if (!format_->fixed_names) return encoding.plan(match(held, input));
+  // Such a file's schema may have a column that it does not store.
+  if (held.size() > input.schema.size()) {
+    std::erase_if(held, [](const Field& field) { return field.type.only_null; });
+  }
+  std::vector<SinkPlan::Mapping> columns =
+      match(held, {.schema = input.schema, .positional = true});
+  // Only the encoder knows whether text may stand for the bytes of a class.
+  for (auto& [source, field] : columns) {
+    if (field.type.kind == Kind::binary) field.type = input.schema[source].type;
+  }
+  return encoding.plan(std::move(columns));
+}
+
+void ModelPart::lend_options(Encoding& encoding, const Decoder& decoder) const {
+  Options::Values told = options_told_by(decoder);
+  const auto is_timestamp = [](const Field& field) { return field.type.kind == Kind::timestamp; };
+  const Option* timestamps = find_option(format_->write_options, "timestamps");
+  if (timestamps != nullptr && std::ranges::any_of(decoder.schema(), is_timestamp)) {
+    told.emplace(timestamps->name, timestamps->fallback);
+  }
+  const Options::Values& given = opener_.options.values();
+  for (const auto& [name, value] : told) {
+    const auto asked = given.find(name);
+    // A class may go without its package.
+    if (asked != given.end() && !same_name(asked->second, value) &&
+        !value.ends_with('.' + asked->second)) {
+      refuse(fmt::format("was written with {} {}", name, dray::quoted(value)), "drop -w " + name);
+    }
+    encoding.adopt(name, value);
+  }
+}
+
+bool ModelPart::has_format_of(const Encoding& encoding) const {
+  return format_ != nullptr ? format_ == &encoding.format() : !encoding.format().typed;
 }
 
 void ModelPart::check_storage(const Encoding& encoding) const {
   const Format& format = encoding.format();
-  if (format_ != nullptr ? format_ != &format : format.typed) {
+  if (!has_format_of(encoding)) {
     refuse(fmt::format("is {}, and the new rows would be {}",
                        format_ != nullptr ? format_->name : "plain text", format.name),
            "give that format with -w format");
@@ -105,7 +250,8 @@ void ModelPart::check_storage(const Encoding& encoding) const {
 }
 
 // Reads the part as the new ones will be written, so that another dialect shows.
-Schema ModelPart::read_columns(const Encoding& encoding, bool header) const {
+std::shared_ptr<OpenFile> ModelPart::open(const Encoding& encoding,
+                                          std::optional<bool> header) const {
   const Format& format = encoding.format();
   Options options;
   const auto set = [&](const std::string& name, const std::string& value) {
@@ -113,10 +259,29 @@ Schema ModelPart::read_columns(const Encoding& encoding, bool header) const {
   };
   if (format.name == "csv") set("delimiter", ",");
   for (const auto& [name, value] : encoding.options().values()) set(name, value);
-  set("header", header ? "true" : "false");
+  if (header) set("header", *header ? "true" : "false");
   options.set(std::string(kReadFormat.name), format.name);
   const FileOpener opener{opener_.system, options, opener_.settings};
-  return opener.open({file_.name, file_.path, file_.info})->decoder->schema();
+  return opener.open({file_.name, file_.path, file_.info});
+}
+
+Schema ModelPart::read_columns(const Encoding& encoding, bool header) const {
+  const std::shared_ptr<OpenFile> opened = open(encoding, header);
+  return opened->has_columns() ? opened->decoder->schema() : Schema();
+}
+
+bool ModelPart::seems_to_have_header(const Encoding& encoding, const SinkInput& input) const {
+  if (read_columns(encoding, false).empty()) return false;
+  const auto is_input = [&](const Field& field) {
+    return find_field(input.schema, field.name).has_value();
+  };
+  if (!input.positional && std::ranges::all_of(read_columns(encoding, true), is_input)) return true;
+  try {
+    return !open(encoding, std::nullopt)->decoder->positional();
+  } catch (const Error& error) {
+    if (error.code() != Code::bad_input) throw;
+    return true;  // A reader cannot tell either.
+  }
 }
 
 SinkPlan ModelPart::plan_recorded(Encoding& encoding, const SinkInput& input,
@@ -152,11 +317,7 @@ SinkPlan ModelPart::plan_text(Encoding& encoding, const SinkInput& input) const 
   if (is_told && opener_.options.flag(*header)) {
     return encoding.plan(match(read_columns(encoding, true), input));
   }
-  const auto is_input = [&](const Field& field) {
-    return find_field(input.schema, field.name).has_value();
-  };
-  if (!is_told && !input.positional && !read_columns(encoding, false).empty() &&
-      std::ranges::all_of(read_columns(encoding, true), is_input)) {
+  if (!is_told && seems_to_have_header(encoding, input)) {
     refuse("seems to have a header, and the new part would have none",
            "say whether it has with -w header=true or -w header=false");
   }

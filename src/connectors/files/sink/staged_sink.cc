@@ -52,10 +52,12 @@ class StagedSink final : public Sink {
 
   SinkNeeds needs(const std::string& source_format) override {
     model_part_.reset();
-    if (joins()) model_part_ = ModelPart::find(target_, options_, encoding_.settings());
+    if (joins() || !target_.partitions.empty()) {
+      model_part_ = ModelPart::find(target_, options_, encoding_.settings());
+    }
     encoding_.follow(nullptr, nullptr);
-    if (model_part_) model_part_->lead(encoding_);
-    if (misfit_) model_part_.reset();
+    if (model_part_) model_part_->lead(encoding_, source_format);
+    if (misfit_ || (model_part_ && !model_part_->binds())) model_part_.reset();
     SinkNeeds needs = encoding_.needs(source_format);
     if (model_part_ && model_part_->has_types()) needs.types = false;
     needs.cheap_to_redo = true;
@@ -107,6 +109,9 @@ class StagedSink final : public Sink {
     StagedFolder folder(target_, join(staging_, staged), model_, replaces_partitions());
     const std::set<std::string> names = folder.collect(receipts, encoding_.has_parts());
     if (adds) check_names_are_free(names);
+    if (adds && replaces_partitions()) {
+      encoding_.partitioning().check_spellings(target_, folder.partitions());
+    }
     if (adds && misfit_) check_replaces_all(folder.partitions(), *misfit_);
     const bool has_layout = stage_layout(join(staging_, staged), adds);
     const bool displaces = !adds || !has_rows();
@@ -174,12 +179,17 @@ class StagedSink final : public Sink {
 
   SinkPlan plan_files(const SinkInput& whole) {
     if (model_part_) model_part_->check_partitions(encoding_.partitioning());
+    encoding_.partitioning().pin(model_part_
+                                     ? model_part_->unstored_partitions(encoding_, whole.schema)
+                                     : target_.partitions,
+                                 whole.schema);
     const SinkInput input = encoding_.partitioning().split(whole);
     if (!model_part_) return encoding_.plan(input);
     try {
       return model_part_->plan(encoding_, input);
     } catch (const Error& error) {
-      if (!replaces_partitions() || error.code() != Code::conflict) throw;
+      const bool may_replace_all = replaces_partitions() && target_.partitions.empty();
+      if (!may_replace_all || error.code() != Code::conflict) throw;
       misfit_ = error;  // No matter, if every partition turns out to be replaced.
       throw Restart();
     }
@@ -277,7 +287,8 @@ class StagedSink final : public Sink {
   // Returns whether there is one.
   bool stage_layout(const std::string& folder, bool adds) const {
     const bool outdates = adds && system_.info(Layout::path_in(target_.path));
-    if (model_part_ || !target_.is_folder || (layout_.format.empty() && !outdates)) return false;
+    const bool is_there = model_part_ && model_part_->stays();
+    if (is_there || !target_.is_folder || (layout_.format.empty() && !outdates)) return false;
     const std::string records = join(folder, kRecordFolder);
     system_.make_folder(records, {.like = folder});
     target_.write_file(Layout::path_in(folder), layout_.text());

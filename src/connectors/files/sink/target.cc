@@ -20,6 +20,25 @@ bool has_extension(std::string_view name) {
   return dot != std::string_view::npos && dot > 0 && dot + 1 < name.size();
 }
 
+// The dot in v=1.5 or host=example.org is the value's own.
+bool names_a_file(std::string_view name, const std::optional<FileInfo>& found) {
+  if (!has_extension(name)) return false;
+  if (name.find('=') == std::string_view::npos) return true;
+  const Naming naming = naming_of(name);
+  return naming.format != nullptr || naming.codec != nullptr || naming.extension == "txt" ||
+         naming.extension == "log" || (found && found->kind == FileInfo::Kind::file);
+}
+
+std::vector<Partition> last_partitions_of(std::string folder) {
+  std::vector<Partition> partitions;
+  for (; !is_root(folder); folder = parent_of(folder)) {
+    const std::vector<Partition> named = partitions_of(join(last_name_of(folder), "file"));
+    if (named.empty()) break;
+    partitions.insert(partitions.begin(), named.front());
+  }
+  return partitions;
+}
+
 // Leaves room for our suffixes within a name's 255 bytes.
 std::string shortened(std::string_view name) {
   constexpr std::size_t kLongest = 200;
@@ -48,9 +67,10 @@ Target::Target(const Address& address, const Options& options)
     : system(*address.system),
       name(address.path),
       path(system.canonical(address.path)),
-      is_folder(!has_extension(last_name_of(address.path))),
+      is_folder(!names_a_file(last_name_of(address.path), system.info(path))),
       journal(join(parent_of(path), "." + shortened(last_name_of(path)) + ".dray")),
       permission(permission_in(options)) {
+  if (is_folder && !options.has(kRoute)) partitions = last_partitions_of(path);
   const std::optional<FileInfo> found = system.info(path);
   if (!is_folder || !found || found->kind != FileInfo::Kind::folder) return;
   const std::string inner = join(path, ".dray");

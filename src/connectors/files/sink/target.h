@@ -7,6 +7,7 @@
 #include "connectors/files/layout.h"
 #include "connectors/files/part_names.h"
 #include "connectors/files/paths.h"
+#include "connectors/files/source/partitions.h"
 
 namespace dray::files {
 
@@ -26,6 +27,8 @@ struct Target {
   std::string name;  // As the user wrote it.
   std::string path;  // Canonical.
   bool is_folder;
+  // The `name=value` folders that its path ends in, outermost first: it is a part of a table.
+  std::vector<Partition> partitions;
   // The journal and the staging folder lie beside the target, unless that is a folder whose parent
   // is closed to this user or on another disk.
   bool stages_inside = false;
