@@ -191,6 +191,9 @@ def test_computed_bits(dray, mysql):
     mysql.sql("create view w as select b, coalesce(b) c from t")
     assert read(dray, mysql.url("w")) == [(49, 49)]
     for query in ("select coalesce(b) c from t", "select c from w"):
+        if mysql.server.is_mariadb:  # It says which form it sends.
+            assert read(dray, database_url(mysql), query=query) == [(49,)]
+            continue
         result = dray("copy", database_url(mysql), "-", "-r", f"query={query}", status=2)
         assert "'c' is a BIT that no table holds" in result.stderr
 
