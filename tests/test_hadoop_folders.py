@@ -21,7 +21,15 @@ def refusal(dray, source, *args):
 
 
 @pytest.mark.parametrize(
-    "name", ["part-r-00000", "part-m-00001", "part-r-00000.gz", "000000_0", "000000_0_copy_1"]
+    "name",
+    [
+        "part-r-00000",
+        "part-m-00001",
+        "part-00000",
+        "part-r-00000.gz",
+        "000000_0",
+        "000000_0_copy_1",
+    ],
 )
 def test_hadoops_text_has_no_quoting(dray, name):
     write({f"wc/{name}": gzip.compress(COUNTS) if name.endswith(".gz") else COUNTS})

@@ -29,11 +29,13 @@ bool is_part(std::string_view name) {
       });
 }
 
-// As MapReduce and Hive name the text that they write: part-r-00000, 000000_0 or 000000_0_copy_1.
+// As MapReduce and Hive name the text that they write: part-r-00000, part-00000 or 000000_0_copy_1.
 bool is_hadoops_text(const std::string& path, std::string_view extension) {
   const std::string name = path.substr(path.rfind('/') + 1);
   const auto matches = [&](const char* glob) { return ::fnmatch(glob, name.c_str(), 0) == 0; };
   return extension.empty() && (matches("part-[mr]-[0-9][0-9][0-9][0-9][0-9]*") ||
+                               matches("part-[0-9][0-9][0-9][0-9][0-9]") ||
+                               matches("part-[0-9][0-9][0-9][0-9][0-9].*") ||
                                matches("0[0-9][0-9][0-9][0-9][0-9]_[0-9]*"));
 }
 
