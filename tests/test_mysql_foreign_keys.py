@@ -212,3 +212,17 @@ def test_what_a_parent_needs_is_named_in_the_plan(dray, mysql, privileges, heade
     source = write_csv(header, [row[-header.count(",") - 1 :] for row in OLD])
     url = mysql.url(account=account(mysql, privileges))
     assert words in dray("copy", source, url, *OVERWRITE, "--dry-run", status=1).stderr
+
+
+def test_a_merge_loses_no_row_whose_key_a_trigger_changes(dray, mysql):
+    mysql.sql("create table t (code varchar(9) primary key, v int)")
+    mysql.sql("create trigger tidy before insert on t for each row set new.code = trim(new.code)")
+    mysql.sql("insert into t values ('a', 1)")
+    mysql.sql("create table child (code varchar(9), foreign key (code) references t (code))")
+    mysql.sql("insert into child values ('a')")
+    source = write_csv("code,v", [("a", 2), (" b", 3)])
+    command = ["copy", source, mysql.url(), "--mode", "overwrite"]
+    assert "trigger" in dray(*command, status=1).stderr
+    assert mysql.rows() == [("a", 1)]
+    dray(*command, "--select", "trim(code) as code, v")
+    assert mysql.rows() == [("a", 2), ("b", 3)]

@@ -67,6 +67,19 @@ def test_a_target_that_only_an_older_run_reached_is_written_once(dray, mysql):
     assert mysql.rows("a") == mysql.rows("b") == [(1,), (2,)]
 
 
+def test_a_rerun_that_is_cut_off_still_upserts_again(dray, mysql):
+    make(mysql, "src", "a", "b")
+    mysql.sql("insert into src values (1, 0)")
+    with Proxy(mysql.server) as proxy:
+        first = {"url": mysql.url("a", port=proxy.port), "ssl_mode": "DISABLED", "mode": "upsert"}
+        write_job(mysql.url("src"), first, mysql.url("b"))
+        kill_at(dray, proxy, FINISH, "run", "job.yaml")
+        mysql.sql("update src set v = 1")
+        proxy.hook = at_statement("EXECUTE", Break.REQUEST)
+        assert "tried again" in dray("run", "job.yaml").stderr
+    assert (mysql.rows("a"), mysql.rows("b")) == ([(1, 1)], [(1, 0)])
+
+
 def test_an_upsert_in_chunks_takes_a_row_that_has_changed_since(dray, mysql):
     make(mysql, "src", "t")
     mysql.sql("insert into src values " + ",".join(f"({n}, 0)" for n in range(50)))

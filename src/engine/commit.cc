@@ -57,7 +57,10 @@ void Commit::judge_again(InputKind input) {
   for (std::size_t i = 0; i < done_.size(); ++i) {
     const std::string instance = done_[i] ? done_[i]->instance : run_.instance;
     for (RunRecord& record : histories_[i].records) {
-      if (record.instance != instance) continue;
+      // That of a run which this one took over, and has yet to write again.
+      const bool is_closed =
+          !done_[i] && record.phase == Phase::finished && is_repeatable(histories_[i].mode);
+      if (record.instance != instance || is_closed) continue;
       done_[i] = record;
       record.phase = Phase::published;  // Else it would be refused as a repeat.
     }

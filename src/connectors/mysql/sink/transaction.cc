@@ -55,6 +55,7 @@ class Transaction final : public Method {
       throw Error(Code::conflict, run_.session.name(), "the table was altered during the load",
                   "run the same command again");
     }
+    if (removal_ && run_.load.upsert && !run_.load.slice) require_all_merged();
     if (!run_.load.slice) return;
     require_all_in_slice();
     if (run_.ledger != nullptr && !has_more_rows_than(run_.session, rows_)) {
@@ -73,6 +74,13 @@ class Transaction final : public Method {
     if (!std::exchange(run_.lessons.rows_left_slice, true)) throw Restart();
     throw Error(Code::usage, "option slice", "the same rows meet it at one moment and not the next",
                 "write a condition that depends on the row alone");
+  }
+
+  // A merge knows the job's rows by their keys, and would take one with another key for an old one.
+  void require_all_merged() {
+    if (count_slice(run_.session.connection(), run_.load) == rows_) return;
+    throw Error(Code::conflict, run_.session.name(), "the table would not hold just the job's rows",
+                "if a trigger changes their keys, give them as it stores them, with --select");
   }
 
   Run run_;
